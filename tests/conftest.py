@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep the tests out of the user's own graphs and profiles."""
+    os.environ["WORKDEPTH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("WORKDEPTH_DATA", None)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """Other people's graph files, which may lie beside the checkout but are never part of it."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "graphs").is_dir():
+        pytest.skip("the public graph files are not beside this checkout")
+    return folder
