@@ -1,0 +1,103 @@
+"""What the operations need from a device, and which device holds an array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from .cost.profile import Profile
+    from .graph import PreparedGraph
+    from .problem import Config, Problem
+
+Array = Any  # NumPy, CuPy or torch; the last two are optional, so they cannot be named here
+
+# Fills its first argument. All arrays are the device's own kind, C-contiguous and not empty of
+# output, with per-entry ones in CSR order. They need be aligned to their items only.
+#   spmm     (out, x, values)   values: of the accumulator's type, or None for the graph's own
+#   sddmm    (out, x, y)
+#   gat      (out, h, score_dst, score_src, negative_slope)
+#   segment  (out, values)
+#   softmax  (out, values)
+Kernel = Callable[..., None]
+
+
+class Device(Protocol):
+    name: str  # "cpu" or "cuda:0"
+    xp: ModuleType  # NumPy or CuPy
+
+    def profile(self) -> Profile:
+        """The profile that the device's reported properties suggest. Measures nothing."""
+
+    def storage(self, dtype: str) -> str:
+        """The type in which kernels read and write data of type `dtype`."""
+
+    def scope(self, like: Array) -> AbstractContextManager[object]:
+        """Make this device current, with the stream on which `like`'s library is working."""
+
+    def view(self, array: Array) -> Array:
+        """The device's own kind of array over the same memory."""
+
+    def empty(self, shape: tuple[int, ...], like: Array) -> Array:
+        """A new row-major array of the same kind and type as `like`."""
+
+    def contiguous(self, array: Array, dtype: str) -> Array:
+        """A row-major, item-aligned array of type `dtype`: `array` itself where it is one."""
+
+    def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
+        """Plan, upload and compile. The graph has entries, and the width is at least 1."""
+
+
+@cache
+def get_device(name: str) -> Device:
+    kind, _, index = name.partition(":")
+    if kind == "cpu":
+        from .cpu.device import CpuDevice
+
+        return CpuDevice()
+    if kind == "cuda":
+        from .cuda.device import CudaDevice
+
+        return CudaDevice(int(index)) if index else get_device("cuda:0")
+    raise ValueError(f"device: expected cpu or cuda, got {name!r}")
+
+
+def device_name(array: Array) -> str | None:
+    """Where a dense or sparse array lies, or None if it is no array."""
+    if hasattr(array, "tocoo"):
+        array = array.data if array.format in ("csr", "csc", "coo") else None
+    where = getattr(array, "device", None)
+    if where is None:
+        return None
+    return f"cuda:{where.id}" if hasattr(where, "id") else str(where)
+
+
+def is_torch(array: Array) -> bool:
+    return hasattr(array, "requires_grad")
+
+
+def host_array(array: Array) -> NDArray[Any]:
+    """A NumPy array with the same contents, without a copy where they lie on the host."""
+    if is_torch(array):
+        tensor = array.detach().cpu()
+        if str(tensor.dtype) != "torch.bfloat16":
+            return np.asarray(tensor.numpy(force=True))
+        import torch
+
+        return np.asarray(tensor.view(torch.int16).numpy()).view(numpy_dtype("bfloat16"))
+    return np.asarray(array.get() if hasattr(array, "get") else array)
+
+
+@cache
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)

@@ -1,0 +1,65 @@
+"""Find the kernel for a call, binding it to the graph the first time."""
+
+from .cost.choice import choose
+from .devices import Array, Device, Kernel
+from .graph import PreparedGraph
+from .operands import Operands, Shape
+from .plan import Indices
+from .problem import SCHEDULES, Config, Problem
+
+Schedule = str | Config | None
+
+
+def run(
+    graph: PreparedGraph,
+    problem: Problem,
+    schedule: Schedule,
+    dense: Operands,
+    out: Array | None,
+    shape: Shape,
+    *inputs: Array,
+) -> Array:
+    key = problem, schedule, dense.device.name
+
+    def fill(target: Array) -> None:
+        kernel = graph.derived.get(key)
+        if kernel is None:
+            kernel = graph.derived.setdefault(key, _bind(graph, problem, schedule, dense.device))
+        kernel(target, *inputs)
+
+    return dense.produce(out, shape, fill)
+
+
+def resolve(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device) -> Config:
+    """The configuration that a call with this `schedule` argument runs."""
+    name = schedule.schedule if isinstance(schedule, Config) else schedule
+    if name is not None and name not in SCHEDULES[problem.op]:
+        known = ", ".join(SCHEDULES[problem.op])
+        raise ValueError(f"schedule: {problem.op} has {known}; got {name!r}")
+    return schedule if isinstance(schedule, Config) else choose(graph, problem, device, name)
+
+
+def _bind(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device) -> Kernel:
+    if not graph.nnz or not problem.width:
+        return lambda out, *inputs: out.fill(0)
+    kernel = device.bind(graph, problem, resolve(graph, problem, schedule, device))
+    if graph.stored_at is None:
+        return kernel
+    return _in_stored_order(kernel, problem.op, graph.stored_at, device)
+
+
+def _in_stored_order(kernel: Kernel, op: str, stored_at: Indices, device: Device) -> Kernel:
+    """Adapt a kernel, which works in CSR order, to entries that the caller stored in another."""
+    order = device.xp.asarray(stored_at)
+
+    def permuted(out: Array, *inputs: Array) -> None:
+        if op != "sddmm" and op != "gat" and inputs[-1] is not None:
+            inputs = (*inputs[:-1], inputs[-1][order])
+        if op in ("sddmm", "softmax"):
+            by_row = device.xp.empty_like(out)
+            kernel(by_row, *inputs)
+            out[order] = by_row
+        else:
+            kernel(out, *inputs)
+
+    return permuted

@@ -1,0 +1,61 @@
+"""A sparse structure that has been checked once, with all that is derived from it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .plan import Indices, Plan, cut_rows, whole_rows
+from .problem import Config
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PreparedGraph:
+    """CSR arrays on the host. Made by `prepare`, or with no columns by `prepare_segments`."""
+
+    row_offsets: Indices
+    column_indices: Indices | None
+    values: NDArray[Any] | None
+    cols: int
+    stored_at: Indices | None = None  # the caller's position of each entry, if not CSR order
+    borrowed: bool = False  # the caller's own arrays, for one call: costly set-up cannot repay
+    derived: dict[Hashable, Any] = field(default_factory=dict)
+
+    @cached_property
+    def rows(self) -> int:
+        return len(self.row_offsets) - 1
+
+    @cached_property
+    def nnz(self) -> int:
+        return int(self.row_offsets[-1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.cols
+
+    def __repr__(self) -> str:
+        return f"PreparedGraph(rows={self.rows}, cols={self.cols}, nnz={self.nnz})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"derived": {}}  # addresses mean nothing in another process
+
+    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Return what `make` gives, calling it only the first time that `key` is asked for."""
+        if key not in self.derived:
+            self.derived.setdefault(key, make())
+        kept: T = self.derived[key]
+        return kept
+
+    def plan(self, config: Config) -> Plan:
+        """The pieces of every schedule but the atomic one."""
+        divide = whole_rows if config.schedule == "rows" else cut_rows
+        sizes = config.chunk, config.window
+        return self.remember((divide, sizes), lambda: divide(self.row_offsets, *sizes))
+
+    def weights(self, dtype: str) -> NDArray[np.floating]:
+        return self.remember(("weights", dtype), lambda: np.require(self.values, dtype, "CA"))
