@@ -58,7 +58,7 @@ def check_size(rows: int, cols: int, entries: int) -> None:
 
 def from_entries(rows: Array, cols: Array, values: Array | None, shape: tuple[int, int]) -> Matrix:
     """Sum entries into canonical CSR. An entry with no value counts 1."""
-    if np.iscomplexobj(values):
+    if values is not None and np.iscomplexobj(values):
         raise GraphError("complex values are not supported")
     check_size(*shape, len(rows))
     data = np.ones(len(rows)) if values is None else values.astype(np.float64, copy=False)

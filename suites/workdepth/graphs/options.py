@@ -1,11 +1,22 @@
 """What a user can say about a file that the file cannot say itself."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
 
 class GraphError(ValueError):
     """A graph cannot be found, read or made. The message names the source and the cause."""
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Name the source in every complaint, so that no reader has to."""
+    try:
+        yield
+    except GraphError as error:
+        raise GraphError(f"{source}: {error}") from error.__cause__
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,6 @@
 
 import difflib
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, overload
@@ -14,7 +12,7 @@ from workdepth.graphs.catalogue import NamedGraph, fetch, local_copy, look_up, n
 from workdepth.graphs.files import OGB_FILES, graph_files, ogb_folder, short_name
 from workdepth.graphs.generators import GENERATORS, Generator, generate, parse_spec, recipe_hash
 from workdepth.graphs.graph import Graph, Ids, Matrix, from_entries, mirrored
-from workdepth.graphs.options import GraphError, ReadOptions
+from workdepth.graphs.options import GraphError, ReadOptions, blaming
 from workdepth.graphs.suitesparse import select
 
 Source: TypeAlias = str | Path
@@ -42,7 +40,7 @@ def load_graph(
 
 def read_graph(source: Source, options: ReadOptions = AS_IT_IS) -> Graph:
     """Return a graph with its name, its credit and notes on how it was read."""
-    with _blaming(source):
+    with blaming(source):
         match _resolve(source):
             case Generator() as generator:
                 graph = generate(generator)
@@ -66,7 +64,7 @@ def graph_name(source: Source) -> str:
 
 def fingerprint(source: Source, options: ReadOptions = AS_IT_IS) -> str:
     """Return a hash that changes when the graph would. Nothing is downloaded or generated."""
-    with _blaming(source):
+    with blaming(source):
         match _resolve(source):
             case Generator() as generator:
                 content = recipe_hash(generator)
@@ -81,7 +79,7 @@ def fingerprint(source: Source, options: ReadOptions = AS_IT_IS) -> str:
 
 def expand(source: Source) -> list[str]:
     """Return the graphs that a folder or a SuiteSparse filter stands for; else the source."""
-    with _blaming(source):
+    with blaming(source):
         if (path := _existing(source)) and path.is_dir() and not ogb_folder(path):
             return [str(file) for file in graph_files(path)]
         collection, _, filters = str(source).partition(":")
@@ -90,7 +88,7 @@ def expand(source: Source) -> list[str]:
 
 def expected_size(source: Source) -> tuple[int, int, int] | None:
     """Return rows, columns and entries where they are known in advance."""
-    with _blaming(source):
+    with blaming(source):
         match _resolve(source):
             case Generator() as generator:
                 return generator.vertices, generator.vertices, generator.entries
@@ -98,15 +96,6 @@ def expected_size(source: Source) -> tuple[int, int, int] | None:
                 return rows, cols, nnz
             case _:
                 return None
-
-
-@contextmanager
-def _blaming(source: Source) -> Iterator[None]:
-    """Name the source in every complaint, so that no reader has to."""
-    try:
-        yield
-    except (GraphError, OSError) as error:
-        raise GraphError(f"{source}: {error}") from error.__cause__
 
 
 def _existing(source: Source) -> Path | None:
@@ -154,5 +143,8 @@ def _from_networkx(entry: NamedGraph) -> Graph:
 
 
 def _hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise GraphError(f"is unreadable: {error}") from error

@@ -48,8 +48,8 @@ def parse_spec(spec: str) -> Generator:
 
 def recipe_hash(generator: Generator) -> str:
     """Hash all that decides the graph: the keys, this code, and NumPy's random streams."""
-    settings = {k: float(v) if k == "degree" else v for k, v in asdict(generator).items()}
-    digest = hashlib.sha256(f"{type(generator).__name__} {settings} {np.__version__}".encode())
+    recipe = f"{type(generator).__name__} {_settings(generator)} {np.__version__}"
+    digest = hashlib.sha256(recipe.encode())
     for module in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(module.read_bytes())
     return digest.hexdigest()
@@ -58,9 +58,13 @@ def recipe_hash(generator: Generator) -> str:
 def generate(generator: Generator) -> Graph:
     check_size(generator.vertices, generator.vertices, generator.entries)
     matrix = _cached(generator) if generator.entries >= CACHED_FROM_ENTRIES else _build(generator)
-    settings = ", ".join(f"{key}={value}" for key, value in asdict(generator).items())
+    settings = ", ".join(f"{key}={value}" for key, value in _settings(generator).items())
     alpha = generator.alpha if isinstance(generator, PowerLaw) else None
     return Graph(matrix, np.arange(generator.vertices), (f"generated: {settings}",), alpha=alpha)
+
+
+def _settings(generator: Generator) -> dict[str, Any]:
+    return asdict(generator) | {"n": generator.vertices}
 
 
 def _build(generator: Generator) -> Matrix:

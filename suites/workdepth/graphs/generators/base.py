@@ -51,7 +51,7 @@ class Generator(ABC):
 class RandomGenerator(Generator):
     """A directed graph with exactly `round(n * degree)` distinct entries."""
 
-    degree: float = 16
+    degree: float = 16.0
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from workdepth.graphs.files import DECOMPRESSORS, OGB_EDGES, OGB_NODE_COUNTS, TAR, ogb_folder
 from workdepth.graphs.graph import Graph
-from workdepth.graphs.options import GraphError, ReadOptions
+from workdepth.graphs.options import GraphError, ReadOptions, blaming
 from workdepth.graphs.readers import binary, declared
 from workdepth.graphs.readers.archives import choose_member, open_archive
 from workdepth.graphs.readers.edge_list import read_edge_list
@@ -34,7 +34,7 @@ OTHER_FORMATS = (
 )  # fmt: skip
 DAMAGE = (
     ValueError, OSError, EOFError, csv.Error, zlib.error, lzma.LZMAError, tarfile.TarError,
-    zipfile.BadZipFile, pa.ArrowException,
+    zipfile.BadZipFile, pa.ArrowException, KeyError, RuntimeError,
 )  # fmt: skip
 
 
@@ -64,10 +64,8 @@ def _read_archive(path: Path, options: ReadOptions) -> Graph:
         if name == OGB_EDGES and posixpath.join(folder, OGB_NODE_COUNTS) in names:
             return _read_ogb(lambda name: read(posixpath.join(folder, name)))
         data = read(member)
-    try:
+    with blaming(member):
         graph = _read_bytes(PurePath(member), data, replace(options, member=None))
-    except GraphError as error:
-        raise GraphError(f"{member}: {error}") from None
     return graph.noting(f"read from member {member}")
 
 
@@ -88,8 +86,9 @@ def _read_bytes(name: PurePath, data: bytes, options: ReadOptions) -> Graph:
     if declared.DIMACS_PROBLEM.match(data):
         return declared.read_dimacs(data, options)
     if suffix in (".graph", ".metis"):
-        return declared.read_metis(data)
-    return read_edge_list(data, options)
+        with blaming("read as METIS"):
+            return declared.read_metis(data)
+    return read_edge_list(data, options, often_sized=suffix == ".mtx")
 
 
 def _as_text(data: bytes) -> bytes:

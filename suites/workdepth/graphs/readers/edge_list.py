@@ -32,7 +32,7 @@ SPACED_COMMENT = r"[#%]+(\s|$)"
 USE_NAMES = "--names (names=True)"
 
 
-def read_edge_list(data: bytes, options: ReadOptions) -> Graph:
+def read_edge_list(data: bytes, options: ReadOptions, *, often_sized: bool) -> Graph:
     comment = SPACED_COMMENT if options.names else COMMENT
     data = _without_attribute_dicts(data)
     if not (sample := list(islice(content_lines(data, comment), SAMPLED_LINES))):
@@ -55,7 +55,7 @@ def read_edge_list(data: bytes, options: ReadOptions) -> Graph:
         graph = _sized_graph(body, columns, sizes)
     else:
         if not layout.names and numbered and options.size_line is None:
-            _refuse_possible_size_line(body, columns)
+            _refuse_possible_size_line(body, columns, often_sized)
         if not layout.names and not numbered and options.header is None:
             _refuse_possible_header(body, columns)
         end_names = [layout.names[i] for i in chosen[:2] if layout.names]
@@ -112,9 +112,9 @@ def _sized_graph(body: Body, columns: Sequence[Column], sizes: Sequence[int]) ->
     return counted_from(base, matrix, f"sized by its first line, with ids from {base}")
 
 
-def _refuse_possible_size_line(body: Body, columns: Sequence[Column]) -> None:
+def _refuse_possible_size_line(body: Body, columns: Sequence[Column], often_sized: bool) -> None:
     first, edges = [column[0].as_py() for column in columns], len(columns[0]) - 1
-    if edges and first[-1] == edges:
+    if edges and (first[-1] == edges or often_sized):
         bounds = first[:2] if len(first) == 3 else first[:1] * 2
         if all(pc.max(ids[1:]).as_py() <= n for ids, n in zip(columns[:2], bounds, strict=True)):
             body.refuse(

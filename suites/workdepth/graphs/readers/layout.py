@@ -4,9 +4,10 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import mode
 
-from workdepth.graphs.options import GraphError, ReadOptions
+from workdepth.graphs.options import GraphError, ReadOptions, either
 from workdepth.graphs.readers.columns import SOURCE, TARGET, named, plain
 from workdepth.graphs.readers.text import NUMBER, Line
 
@@ -74,46 +75,41 @@ def _numeric_columns(rows: Sequence[Row], width: int) -> list[bool]:
 def _preamble(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
     """Count the title lines, and say whether a header follows them."""
     width = _usual_width(rows)
-    opening = range(min(len(rows), MOST_TITLE_LINES))
-    if options.header is not False:
-        for i in opening:
-            if any(map(is_number, rows[i][:1])):
-                break
-            if len(rows[i]) == width and _names_the_ends(rows[i], rows[i + 1 :]):
+    opening = list(takewhile(lambda row: _is_words(row, width), rows[:MOST_TITLE_LINES]))
+    after = rows[len(opening) :]
+    if opening and all(_numeric_columns(after, width)[:2]):  # among numbers, words are no edge
+        has_header = len(opening[-1]) == width and sum(map(bool, opening[-1])) > 1
+        return len(opening) - has_header, has_header
+
+    titles = next((i for i, row in enumerate(rows) if any(row[1:]) or i >= len(opening)), 0)
+    if options.header is False:
+        return titles, False
+    for i, row in enumerate(opening):
+        if len(row) == width and (ends := _header_words(row, rows[i + 1 :])):
+            if options.header or not any(end in later for later in rows[i + 1 :] for end in ends):
                 return i, True
-
-    first_numbers = next((i for i in opening if sum(map(is_number, rows[i][:3])) > 1), 0)
-    if first_numbers and all(_numeric_columns(rows[first_numbers:], width)[:2]):
-        # Among numbers, words are never an edge, but half a pair of ids is a mistake to report.
-        def is_words(row: Row) -> bool:
-            return not is_number(row[0]) and not (len(row) == width and is_number(row[1]))
-
-        words = next(
-            i for i in range(first_numbers + 1) if i == first_numbers or not is_words(rows[i])
-        )
-        last = rows[words - 1]
-        if words and len(last) == width and sum(map(bool, last)) > 1:
-            return words - 1, options.header is not False
-        return words, bool(options.header) and not words
-
-    titles = next((i for i in opening if sum(map(bool, rows[i])) > 1 or is_number(rows[i][0])), 0)
-    first, rest = rows[titles], rows[titles + 1 :]
-    if options.header is not None:
-        return titles, options.header
-    numeric = _numeric_columns(rest, len(first))
+            if i == titles:
+                raise GraphError(
+                    f"{' and '.join(ends)} may name columns or vertices; "
+                    f"say which with {either('header')}"
+                )
+    first, numeric = rows[titles], _numeric_columns(rows[titles + 1 :], width)
     words_over_numbers = any(numeric) and not any(map(is_number, first)) and all(first[1:])
-    return titles, words_over_numbers or (not first[0] and len(first) > 2)
+    unnamed_index = not first[0] and len(first) > 2  # as a data frame writes its row numbers
+    return titles, bool(options.header) or words_over_numbers or unnamed_index
 
 
-def _names_the_ends(row: Row, later: Sequence[Row]) -> bool:
-    """Recognise `source,target` or `gene1,gene2`, unless the vertices are named just so."""
-    later_fields = {plain(field) for fields in later for field in fields}
-    if len(ends := named(SOURCE, row)[:1] + named(TARGET, row)[:1]) == 2:
-        lettered = all(len(row[i]) == 1 for i in ends) and any(map(_is_letter, later_fields))
-        return not lettered and not any(plain(row[i]) in later_fields for i in ends)
+def _is_words(row: Row, width: int) -> bool:
+    """Half a pair of numbers is not a title, but a mistake to report."""
+    return not any(map(is_number, row[: 2 if len(row) == width else 1]))
+
+
+def _header_words(row: Row, later: Sequence[Row]) -> Row:
+    """Find `source,target` or `gene1,gene2`, unless the vertices too are named in that way."""
+    vertices = {plain(field) for fields in later for field in fields if not is_number(field)}
+    ends = [row[i] for i in named(SOURCE, row)[:1] + named(TARGET, row)[:1]]
+    if len(ends) == 2:
+        lettered = all(len(end) == 1 for end in ends) and any(len(v) == 1 for v in vertices)
+        return () if lettered else ends
     pair = re.fullmatch(r"(\D{2,})(1 (\1)2|a \1b)", f"{plain(row[0])} {plain(row[1])}")
-    return pair is not None and not any(field.startswith(pair[1]) for field in later_fields)
-
-
-def _is_letter(field: str) -> bool:
-    return len(field) == 1 and field.isalpha()
+    return row[:2] if pair and not any(v.startswith(pair[1]) for v in vertices) else ()

@@ -20,7 +20,7 @@ from workdepth.graphs.options import GraphError
 
 Column: TypeAlias = Any  # a PyArrow array
 
-COMMENT = r"[#%]|//"
+COMMENT = "[#%]"
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 BLANK = r'[\s,;"]*$'
 ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string()}
@@ -87,8 +87,8 @@ class Body:
 
     def _read_tidy(self, kinds: Mapping[int, type]) -> list[Column] | None:
         all_numbers = len(kinds) == self.width and str not in kinds.values()
-        marks = (b'"', b"#", b"%", b"//", b"{", b"\nc")[: 5 if self.comment == COMMENT else 6]
-        if not all_numbers and any(self.data.find(mark, self.start) >= 0 for mark in marks):
+        # Among names, a comment or a stray quotation mark would parse without complaint.
+        if not all_numbers and any(self.data.find(mark, self.start) >= 0 for mark in b'"#%'):
             return None
         tabbed = self.delimiter == " " and b"\t" in self.data[self.start : self.start + 100]
         try:
@@ -156,9 +156,9 @@ class Body:
         if kind is int and pc.all(pc.ascii_is_decimal(fields)).as_py():
             require(pc.less(pc.binary_length(fields), 19), "{} has too many digits" + advice)
             return fields.cast(pa.int64())
-        spelled = fields
-        if kind is float and _has_decimal_commas(fields):
-            spelled = pc.replace_substring(fields, ",", ".")
+        spelled = pc.replace_substring(fields, "\N{MINUS SIGN}", "-")
+        if kind is float and _has_decimal_commas(spelled):
+            spelled = pc.replace_substring(spelled, ",", ".")
         noun = "a whole number" + advice if kind is int else "a number such as 1234.5"
         require(pc.match_substring_regex(spelled, f"^{NUMBER}$"), "{} is not " + noun)
         numbers = spelled.cast(pa.float64())
