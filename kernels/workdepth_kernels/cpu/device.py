@@ -1,0 +1,64 @@
+"""The CPU as a device: NumPy arrays, and the stages that make up each operation."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from math import prod
+from types import ModuleType
+
+import numpy as np
+
+from ..cost.profile import Profile
+from ..devices import Array, Kernel, host_array, is_torch, numpy_dtype
+from ..graph import PreparedGraph
+from ..problem import Config, Problem
+
+_NO_SCOPE = nullcontext()
+_ALIGNED_FROM_BYTES = 1 << 16  # below this, aligning costs more than split cache lines do
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
+    """An array that starts on a cache line, where NumPy's own start on 16 bytes."""
+    size = prod(shape) * dtype.itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+
+
+class CpuDevice:
+    name = "cpu"
+    xp: ModuleType = np
+
+    def profile(self) -> Profile:
+        return _reported_profile()
+
+    def storage(self, dtype: str) -> str:
+        return "float64" if dtype == "float64" else "float32"
+
+    def scope(self, like: Array) -> AbstractContextManager[object]:
+        return _NO_SCOPE
+
+    def view(self, array: Array) -> Array:
+        return array if type(array) is np.ndarray else host_array(array)
+
+    def empty(self, shape: tuple[int, ...], like: Array) -> Array:
+        if is_torch(like):
+            return like.new_empty(shape)
+        is_large = prod(shape) * like.itemsize >= _ALIGNED_FROM_BYTES
+        return (aligned_empty if is_large else np.empty)(shape, like.dtype)
+
+    def contiguous(self, array: Array, dtype: str) -> Array:
+        flags = array.flags
+        if flags.c_contiguous and flags.aligned and array.dtype == numpy_dtype(dtype):
+            return array
+        copy = aligned_empty(array.shape, numpy_dtype(dtype))
+        copy[...] = array
+        return copy
+
+    def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
+        from .binding import bind  # Numba is slow to import
+
+        return bind(graph, problem, config, self.profile())
+
+
+@cache
+def _reported_profile() -> Profile:
+    return Profile("cpu", "cpu", "reported", 2, 32 << 20, 24 << 30, 3e10, 1e11)

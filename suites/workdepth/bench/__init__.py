@@ -1,0 +1,1 @@
+"""Operations, cases, checking, timing, calibration and the runner."""
