@@ -1,0 +1,1 @@
+"""The CUDA back end: C++ templates, compiled at run time and launched through CuPy."""
