@@ -1,0 +1,1 @@
+from standin.standin_fixtures import cuda, standin  # noqa: F401

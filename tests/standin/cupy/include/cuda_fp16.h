@@ -1,0 +1,2 @@
+#pragma once
+using __half = standin::Half<10>;
