@@ -49,8 +49,9 @@ def team(problem: Problem, config: Config) -> Team:
     if config.gathers in (1, 2) and lanes * vector * problem.item_bytes > LINE_BYTES:
         lanes //= 2  # as many loads a lane as with four gathers, and twice the rows a warp
     lanes = min(lanes, WARP)
-    # SDDMM keeps no state per vector, and pays for each pass with a launch.
-    most_repeat = 2 if is_full and problem.op != "sddmm" else 4
+    # Each vector's state takes registers: SDDMM has none, and softmax has twice the usual.
+    if_full, if_short = {"sddmm": (4, 4), "softmax": (1, 2)}.get(problem.op, (2, 4))
+    most_repeat = if_full if is_full else if_short
     repeat = _ceil(vectors, lanes * _ceil(vectors, lanes * most_repeat))
     most_loads = 8 if is_full or problem.op == "gat" else 16
     gathers = _power_below(min(config.gathers or 4, 8, most_loads // repeat))
@@ -77,7 +78,7 @@ def propose(
     slices = _slices(problem, cols, nnz, profile)
     # More gathers hide a long row's latency, but cost the occupancy that short rows need.
     gathers = 8 if degree >= 32 and problem.op in ("spmm", "sddmm") else 4
-    if degree < 6 and problem.width * problem.item_bytes > LINE_BYTES:
+    if degree < 6 and problem.op != "softmax" and problem.width * problem.item_bytes > LINE_BYTES:
         gathers = 2
     least_chunk = _power_above(_ceil(2 * nnz, MOST_GAT_SLOTS)) if problem.op == "gat" else 1
 

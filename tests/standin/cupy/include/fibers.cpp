@@ -124,7 +124,7 @@ static void run_warp(int first, bool reversed) {
     }
   }
   for (current = first; current < first + lanes; ++current) {
-    if (fibers[current].state == AT_EXCHANGE) fail("a shuffle's mask names a lane that never comes");
+    if (fibers[current].state == AT_EXCHANGE) fail("a lane of a shuffle's mask never comes");
   }
 }
 
