@@ -82,6 +82,7 @@ def test_ordinary_lists_need_no_options(path, text, expected):
         ("1 2\n\n# c\n2 x\n3 4\n", "line 4: 'x' is not a whole number"),
         ("x 2\n2 3\n3 4\n", "line 1: 'x'"),
         ("1 2\n" * 5000 + "3 4.5\n1 2\n", "line 5001: '4.5'"),
+        ("a b\nb c\nc a\n" + "1 2\n" * 9, "'b' is not a whole number"),
         ("1 2\n3\n4 5\n", "line 2: expected 2 fields"),
         ("1 2\n3 4\n5 6\n4 5 6\n", "line 4: expected 2 fields"),
         ("a,b\nb,\nc,a\n", "line 2: a field is empty"),
@@ -109,6 +110,11 @@ def test_mistakes_name_the_file_and_the_line(path, text, complaint):
         ("user,item\n1,1\n2,1\n", {"bipartite": True}, {(1, 1): 1, (2, 1): 1}),
         ("s,t,p,q\n1,2,3,4\n", {"columns": "t,1,Q"}, {(2, 1): 4}),
         ("1 2\n2 x\n", {"names": True}, {("1", "2"): 1, ("2", "x"): 1}),
+        (
+            "a b\nb 1\n1 2\n2 1\n",
+            {"names": True},
+            dict.fromkeys(zip("ab12", "b121", strict=True), 1),
+        ),
         ("a,#b\n#b,c\n", {"names": True}, {("a", "#b"): 1, ("#b", "c"): 1}),
     ],
 )

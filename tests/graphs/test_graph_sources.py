@@ -67,6 +67,13 @@ def test_a_download_is_checked_credited_and_made_once(site):
     assert fingerprint("tiny") == before
 
 
+def test_a_terminal_is_shown_progress(site, capsys, monkeypatch):
+    (site / "tiny.txt").write_bytes(b"1 2\n")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    load_graph("tiny")
+    assert "100%" in capsys.readouterr().err
+
+
 def test_a_failed_download_says_how_to_work_offline(site, tmp_path, monkeypatch):
     with pytest.raises(GraphError, match=r"404.*tiny\.txt.*WORKDEPTH_DATA"):
         load_graph("tiny")

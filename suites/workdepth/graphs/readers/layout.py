@@ -76,8 +76,8 @@ def _preamble(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
     """Count the title lines, and say whether a header follows them."""
     width = _usual_width(rows)
     opening = list(takewhile(lambda row: _is_words(row, width), rows[:MOST_TITLE_LINES]))
-    after = rows[len(opening) :]
-    if opening and all(_numeric_columns(after, width)[:2]):  # among numbers, words are no edge
+    may_be_edges = options.names or options.header is False or _share_a_vertex(opening, width)
+    if opening and not may_be_edges and all(_numeric_columns(rows[len(opening) :], width)[:2]):
         has_header = len(opening[-1]) == width and sum(map(bool, opening[-1])) > 1
         return len(opening) - has_header, has_header
 
@@ -94,7 +94,8 @@ def _preamble(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
                     f"say which with {either('header')}"
                 )
     first, numeric = rows[titles], _numeric_columns(rows[titles + 1 :], width)
-    words_over_numbers = any(numeric) and not any(map(is_number, first)) and all(first[1:])
+    over_numbers = any(numeric[2:] if options.names else numeric)
+    words_over_numbers = over_numbers and not any(map(is_number, first)) and all(first[1:])
     unnamed_index = not first[0] and len(first) > 2  # as a data frame writes its row numbers
     return titles, bool(options.header) or words_over_numbers or unnamed_index
 
@@ -102,6 +103,11 @@ def _preamble(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
 def _is_words(row: Row, width: int) -> bool:
     """Half a pair of numbers is not a title, but a mistake to report."""
     return not any(map(is_number, row[: 2 if len(row) == width else 1]))
+
+
+def _share_a_vertex(rows: Sequence[Row], width: int) -> bool:
+    ends = [end for row in rows if len(row) == width for end in set(row[:2]) if end]
+    return len(set(ends)) < len(ends)
 
 
 def _header_words(row: Row, later: Sequence[Row]) -> Row:
