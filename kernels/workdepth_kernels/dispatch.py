@@ -19,15 +19,18 @@ def run(
     shape: Shape,
     *inputs: Array,
 ) -> Array:
-    key = problem, schedule, dense.device.name
-
     def fill(target: Array) -> None:
-        kernel = graph.derived.get(key)
-        if kernel is None:
-            kernel = graph.derived.setdefault(key, _bind(graph, problem, schedule, dense.device))
-        kernel(target, *inputs)
+        bound_kernel(graph, problem, schedule, dense.device)(target, *inputs)
 
     return dense.produce(out, shape, fill)
+
+
+def bound_kernel(
+    graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device
+) -> Kernel:
+    key = problem, schedule, device.name
+    kernel: Kernel | None = graph.derived.get(key)
+    return kernel or graph.remember(key, lambda: _bind(graph, problem, schedule, device))
 
 
 def resolve(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device) -> Config:

@@ -1,7 +1,6 @@
 """The CPU as a device: NumPy arrays, and the stages that make up each operation."""
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from math import prod
 from types import ModuleType
 
@@ -28,7 +27,9 @@ class CpuDevice:
     xp: ModuleType = np
 
     def profile(self) -> Profile:
-        return _reported_profile()
+        from .host import reported_profile  # Numba is slow to import
+
+        return reported_profile()
 
     def storage(self, dtype: str) -> str:
         return "float64" if dtype == "float64" else "float32"
@@ -54,11 +55,6 @@ class CpuDevice:
         return copy
 
     def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
-        from .binding import bind  # Numba is slow to import
+        from .binding import bind
 
         return bind(graph, problem, config, self.profile())
-
-
-@cache
-def _reported_profile() -> Profile:
-    return Profile("cpu", "cpu", "reported", 2, 32 << 20, 24 << 30, 3e10, 1e11)

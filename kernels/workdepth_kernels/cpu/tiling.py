@@ -7,21 +7,8 @@ before it. That needs no masks, which Arm lacks, and never reads past a row.
 from dataclasses import dataclass
 from functools import cache
 
-from numba.core.registry import cpu_target
-
 from ..problem import ITEM_BYTES
-
-
-@cache
-def host_vectors() -> tuple[int, int]:
-    """The bytes in a vector, and how many vectors a kernel may keep in registers."""
-    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
-    flags = features.split(",")
-    if "+avx512f" in flags:
-        return 64, 16
-    if "+avx" in flags:
-        return 32, 8
-    return 16, 16 if triple.startswith(("aarch64", "arm64")) else 8
+from .host import host_vectors
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from .operations import OPERATIONS
 Examples = Iterator[Example]
 AWKWARD: dict[str, Callable[[], Examples]] = {}
 HEAVY: set[str] = set()  # a million entries or more: too slow for an emulator or a sanitizer
+MEMORY_NEEDED = {"rows_times_width_past_32_bits": 12e9}
 INF, NAN = np.inf, np.nan
 
 

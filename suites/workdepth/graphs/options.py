@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
+from workdepth.errors import UsageError
 
-class GraphError(ValueError):
+
+class GraphError(UsageError):
     """A graph cannot be found, read or made. The message names the source and the cause."""
 
 

@@ -1,0 +1,87 @@
+"""What the model knows of a graph: its row lengths, and how soon each column is used again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph import PreparedGraph
+
+Numbers = NDArray[np.float64]
+
+BINS_PER_OCTAVE = 4
+# Gaps between two uses of a column, in entries, are counted in bins with these lower edges.
+GAPS = 2.0 ** (np.arange(40 * BINS_PER_OCTAVE) / BINS_PER_OCTAVE)
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    rows: int
+    cols: int
+    nnz: int
+    degrees: Numbers  # the distinct row lengths, rising
+    counts: Numbers  # the rows of each
+    # The share of the entries in each bin of GAPS, when 2**shift neighbouring columns count as one
+    # because they share a cache line. A first use follows the last use of the call before.
+    gaps: Callable[[int], Numbers]
+
+    @cached_property
+    def max_degree(self) -> int:
+        return int(self.degrees.max(initial=0))
+
+    def distances(self, shift: int) -> tuple[Numbers, Numbers]:
+        """For each bin of gaps: its share of the entries, and the distinct columns used in it.
+
+        An entry inside a gap names a column new to it exactly when its own gap reaches further
+        back, so the distinct columns are the integral of P(gap > t) (Eklov and Hagersten's
+        StatStack).
+        """
+        shares = self.gaps(shift)
+        longer = 1 - np.cumsum(shares) + shares / 2
+        steps = longer * GAPS * (2 ** (1 / BINS_PER_OCTAVE) - 1)
+        return shares, 1 + np.cumsum(steps) - steps / 2
+
+
+def structure_of(graph: PreparedGraph) -> Structure:
+    def measure() -> Structure:
+        histogram = np.bincount(np.diff(graph.row_offsets))
+        degrees = np.flatnonzero(histogram)
+        columns, cols = graph.column_indices, graph.cols
+
+        @cache
+        def gaps(shift: int) -> Numbers:
+            from .reuse import gap_shares  # Numba is slow to import
+
+            assert columns is not None
+            return gap_shares(columns, cols, shift)
+
+        return Structure(*graph.shape, graph.nnz, degrees * 1.0, histogram[degrees] * 1.0, gaps)
+
+    return graph.remember("structure", measure)
+
+
+def shuffled(rows: int, cols: int, nnz: int, degrees: Numbers, counts: Numbers) -> Structure:
+    """A graph with no locality, whose columns are as skewed as its rows."""
+
+    @cache
+    def gaps(shift: int) -> Numbers:
+        uses = degrees * rows / cols + (2**shift - 1) * nnz / cols
+        # Among n uses scattered round a circle, P(gap > t) = (1 - t / circumference)**(n - 1).
+        longer = np.maximum(0, 1 - GAPS[1:, None] / nnz) ** np.maximum(uses - 1, 1e-9)
+        weights = degrees * counts
+        return -np.diff(longer @ weights / weights.sum(), prepend=1, append=0)
+
+    return Structure(rows, cols, nnz, degrees, counts, gaps)
+
+
+def power_law(rows: int, nnz: int, alpha: float | None) -> Structure:
+    """Degrees with P(d) ~ d**-alpha, capped at the number of columns; with no exponent, equal."""
+    edges = np.unique(np.round(np.geomspace(1, rows + 1, 400)))
+    counts, ranks = np.diff(edges), np.sqrt(edges[:-1] * (edges[1:] - 1))
+    shape = ranks ** (-1 / (alpha - 1)) if alpha else np.ones_like(ranks)
+    degrees = shape * nnz / (shape @ counts)
+    for _ in range(50):  # what the cap takes from the hubs goes to the others
+        degrees = np.minimum(degrees * nnz / (degrees @ counts), rows)
+    return shuffled(rows, rows, nnz, degrees[::-1], counts[::-1])

@@ -1,0 +1,3 @@
+from workdepth.cli import main
+
+main()

@@ -1,0 +1,19 @@
+"""The axes of a sweep and the values that each can take. Light enough for `--help`."""
+
+from typing import Any
+
+DTYPES = ("float32", "float64", "float16", "bfloat16")
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "device": ("cpu", "cuda"),
+    "op": ("spmm", "sddmm", "gat", "segment", "softmax"),
+    "reduce": ("sum", "mean", "max", "min"),
+    "weighted": (True, False),
+    "dtype": DTYPES,
+    "layout": ("csr", "coo", "ell"),
+    "dense_layout": ("row-major", "column-major"),
+    "order": ("given", "random", "degree", "rcm", "community"),
+    "cache": ("warm", "cold"),
+    "precision": (*DTYPES, "tf32"),
+}
+# The axes that take whole numbers, with the least and the most.
+RANGES = {"width": (1, 1 << 20), "heads": (1, 1024), "threads": (1, 1024), "seed": (0, 2**63 - 1)}

@@ -1,0 +1,66 @@
+"""A rig is what measuring needs from a device: its memory, its clock and its constants."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from workdepth_kernels.cost.profile import Profile
+
+Call = Callable[[], Any]
+
+
+class Sample(NamedTuple):
+    time_s: float  # per call, on the device
+    host_s: float  # per call, until it returned
+
+
+@dataclass
+class MemoryUse:
+    """Filled when the block that it watches ends. NaN where the system cannot tell."""
+
+    kept: float = float("nan")  # bytes more in use after the block than before
+    peak: float = float("nan")  # bytes more at the most
+
+
+class Rig(Protocol):
+    def upload(self, array: NDArray[Any], order: str = "C") -> Any:
+        """A copy on the device, aligned as well as any contestant could wish."""
+
+    def empty(self, shape: tuple[int, ...], dtype: str, order: str = "C") -> Any: ...
+
+    def csr(self, weights: Any, columns: Any, offsets: Any, shape: tuple[int, int]) -> Any:
+        """The device's usual sparse matrix over these arrays."""
+
+    def download(self, result: Any) -> NDArray[Any]:
+        """Wait for a contestant's result, of any library, and give it as a NumPy array."""
+
+    def synchronize(self) -> None: ...
+
+    def sample(self, call: Call, calls: int, cold: bool) -> Sample:
+        """Time `calls` calls back to back, with `cold` after emptying the caches."""
+
+    def watch_memory(self) -> AbstractContextManager[MemoryUse]: ...
+
+    def clock_hz(self) -> float:
+        """The processors' clock as it is now, or NaN."""
+
+    def describe(self) -> dict[str, Any]:
+        """The hardware and its driver, with `name` and `memory_bytes`. Nothing that varies."""
+
+    def calibrate(self) -> Profile:
+        """Measure the machine's constants with micro-benchmarks that are not the kernels."""
+
+
+@cache
+def get_rig(device: str) -> Rig:
+    if device == "cuda":
+        from .cuda import CudaRig
+
+        return CudaRig()
+    from .cpu import CpuRig
+
+    return CpuRig()

@@ -1,0 +1,160 @@
+"""The CPU's constants, from loops that do one thing each. None of them is a sparse kernel."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import workdepth_kernels as kernels
+from workdepth_kernels.cost.profile import GATHER_BYTES, Profile
+from workdepth_kernels.cpu.device import aligned_empty
+from workdepth_kernels.cpu.host import reported_profile
+from workdepth_kernels.cpu.launch import Call, compile_kernel
+from workdepth_kernels.cpu.memory import constant_tile, dense, pointer, prefetch, stream
+from workdepth_kernels.cpu.stages import address, stage
+
+_LINE = 16  # float32 values
+_BYTES_PER_TIMING = 8 << 20
+_AHEAD_BYTES = 4096
+
+
+def calibrate() -> Profile:
+    machine = reported_profile()
+    threads, largest = machine.processors, min(16 * machine.cache_bytes, machine.memory_bytes // 8)
+    footprints = [size for size in (1 << power for power in range(15, 40)) if size <= largest]
+    table = aligned_empty((footprints[-1] // 4,), np.dtype(np.float32))
+    table.fill(1)
+    sink = np.zeros((threads, 1024), np.float32)
+
+    def on_threads(kernel: Any, count: int = threads, **fields: Any) -> Callable[[], None]:
+        run = stage(kernel, np.arange(count + 1), **fields)
+        return partial(run, address(sink), address(table), 0, 0, 0, 0, 0, 1.0)
+
+    def streaming(kernel: Any, size: int, **fields: Any) -> float:
+        repeats = max(1, _BYTES_PER_TIMING // size)
+        run = on_threads(kernel, entries=size // threads // 256, chunk=repeats, **fields)
+        return size * repeats / _seconds(run)
+
+    def gathering(kernel: Any, row_bytes: int, size: int) -> float:
+        rows = size // row_bytes
+        # Each thread visits its rows in one random cycle, so all are `size` bytes from their last use.
+        cycle = np.random.default_rng(0).permutation(rows).astype(np.int32)
+        each, repeats = rows // threads, max(1, _BYTES_PER_TIMING // size)
+        columns = np.r_[cycle, np.zeros(_AHEAD_BYTES // 64, np.int32)]
+        run = on_threads(kernel, columns=columns, entries=each, chunk=repeats)
+        return each * threads * row_bytes * repeats / _seconds(run)
+
+    reader, writer, steps = _reader(), _writer(), 200_000
+    chains = (
+        12 * machine.vector_bytes // 4 if machine.vector_bytes == 64 else 2 * machine.vector_bytes
+    )
+    read = tuple(streaming(reader, size) for size in footprints)
+    one, x = kernels.prepare(sparse.eye_array(1, format="csr")), np.ones((2, 16), np.float32)
+    call_s = _seconds(partial(kernels.spmm, one, x[:1], out=x[1:]))
+    idle = _multiplier(1)
+    return replace(
+        machine,
+        source="measured",
+        bandwidth=read[-1],
+        flops=2
+        * chains
+        * steps
+        * threads
+        / _seconds(on_threads(_multiplier(chains), entries=steps)),
+        step_s=_seconds(on_threads(idle, 1, entries=steps)) / steps,
+        call_s=call_s,
+        launch_s=max(0, _seconds(on_threads(idle)) - _seconds(on_threads(idle, 1))),
+        footprints=tuple(footprints),
+        read=read,
+        write=tuple(
+            max(streaming(writer, size, streams=past) for past in (0, 1)) for size in footprints
+        ),
+        gather=tuple(
+            tuple(gathering(kernel, row_bytes, size) for size in footprints)
+            for row_bytes in GATHER_BYTES
+            for kernel in [_gatherer(row_bytes // 4)]
+        ),
+    )
+
+
+def _seconds(run: Callable[[], object], budget_s: float = 0.04) -> float:
+    run()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < budget_s:
+        start = perf_counter()
+        run()
+        times.append(perf_counter() - start)
+    return median(times)
+
+
+def _multiplier(chains: int) -> Any:
+    """Independent chains of multiply-adds: many give the arithmetic rate, one the latency."""
+
+    def multiply(call: Call, thread: int, _: int) -> None:
+        x, sink = (
+            dense(call.x, "float32", chains, 1, 1),
+            dense(call.out + 4096 * thread, "float32", chains, 1, 1),
+        )
+        total, factor = x[0, 0], np.float32(call.slope / 2)
+        for _ in range(call.entries):
+            total = total * factor + factor
+        sink[0, 0] = total
+
+    return compile_kernel(multiply, chains)
+
+
+def _reader() -> Any:
+    def read(call: Call, thread: int, _: int) -> None:
+        x, sink = (
+            dense(call.x, "float32", 64, 1, 1),
+            dense(call.out + 4096 * thread, "float32", 64, 1, 1),
+        )
+        total, rows = constant_tile(x, 0.0), call.entries
+        for _ in range(call.chunk):
+            for row in range(thread * rows, (thread + 1) * rows):
+                prefetch(x, row + _AHEAD_BYTES // 256, 0)
+                total = total + x[row, 0]
+        sink[0, 0] = total
+
+    return compile_kernel(read)
+
+
+def _writer() -> Any:
+    def write(call: Call, thread: int, _: int) -> None:
+        x = dense(call.x, "float32", 64, 1, 1)
+        ones, rows, streams = constant_tile(x, 1.0), call.entries, call.streams
+        for _ in range(call.chunk):
+            for row in range(thread * rows, (thread + 1) * rows):
+                if streams:
+                    stream(x, row, 0, ones)
+                else:
+                    x[row, 0] = ones
+
+    return compile_kernel(write)
+
+
+def _gatherer(width: int) -> Any:
+    pieces, ahead = width // _LINE, max(4, _AHEAD_BYTES // (4 * width) // 2)
+
+    def gather(call: Call, thread: int, _: int) -> None:
+        x, sink = (
+            dense(call.x, "float32", _LINE, 1, 1),
+            dense(call.out + 4096 * thread, "float32", _LINE, 1, 1),
+        )
+        order, rows = pointer(call.columns, "int32"), call.entries
+        for _ in range(call.chunk):
+            for visit in range(thread * rows, (thread + 1) * rows):
+                row, later = order[visit] * pieces, order[visit + ahead] * pieces
+                total = x[row, 0]
+                prefetch(x, later, 0)
+                for line in range(1, pieces):
+                    prefetch(x, later + line, 0)
+                    total = total + x[row + line, 0]
+                sink[0, 0] = total
+
+    return compile_kernel(gather, width)

@@ -1,0 +1,84 @@
+"""Commands that say what is there."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from . import options as shared
+from .options import AsJson, Plugins, given
+
+
+def describe(
+    context: typer.Context,
+    graph: Annotated[str, typer.Argument(help="A file, a name or a generator spec.")],
+    as_json: AsJson = False,
+    symmetric: shared.Symmetric = None,
+    member: shared.Member = None,
+    bipartite: shared.Bipartite = None,
+    size_line: shared.SizeLine = None,
+    header: shared.Header = None,
+    columns: shared.Columns = None,
+    names: shared.Names = None,
+) -> None:
+    """Show a graph's size and skew, and how it was read."""
+    from workdepth import graphs
+
+    reading = graphs.ReadOptions(**given(context, "graph", "as_json"))
+    described = graphs.describe(graphs.read_graph(graph, reading))
+    if as_json:
+        print(json.dumps(described, indent=1))
+        return
+    for key, value in described.items():
+        for line in value if isinstance(value, list) else [value]:
+            if line not in (None, ""):
+                print(f"{key:18} {f'{line:.10g}' if isinstance(line, float) else line}")
+
+
+def list_all(plugin: Plugins = None) -> None:
+    """List the operations, implementations, sweeps, named graphs and generators."""
+    from workdepth import extras, graphs
+    from workdepth.bench.operations import OPERATIONS
+    from workdepth.bench.sweep import BUILT_IN, load_sweep
+    from workdepth.display.text import print_table
+    from workdepth.implementations.registry import Implementation, implementations
+
+    print_table(
+        "Operations", ["name", "result"], [(name, op.formula) for name, op in OPERATIONS.items()]
+    )
+    by_name: dict[str, list[Implementation]] = {}
+    for each in implementations(plugin or []):
+        by_name.setdefault(each.name, []).append(each)
+    lines = [
+        (
+            name,
+            group[0].role,
+            ", ".join(dict.fromkeys(each.op for each in group)),
+            ", ".join(sorted({each.device for each in group})),
+            extras.install_line(group[0].extra or " ".join(missing))
+            if (missing := group[0].missing)
+            else "",
+        )
+        for name, group in by_name.items()
+    ]
+    print_table("Implementations", ["name", "role", "operations", "devices", "needs"], lines)
+    print_table(
+        "Sweeps", ["name", "shows"], [(name, load_sweep(name).description) for name in BUILT_IN]
+    )
+    named = [
+        (name, each.kind, f"{each.nnz:,}" if each.nnz else "")
+        for name, each in graphs.named_graphs().items()
+    ]
+    print_table(
+        "Graphs (also snap:NAME, suitesparse:GROUP/NAME, ogb:NAME)",
+        ["name", "kind", "entries"],
+        named,
+    )
+    specs = [
+        (
+            f"{kind}:" + ",".join(f"{key}={value}" for key, value in each.defaults().items()),
+            each.__doc__,
+        )
+        for kind, each in graphs.GENERATORS.items()
+    ]
+    print_table("Generators", ["spec, with its defaults", "graph"], specs)

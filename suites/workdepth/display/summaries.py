@@ -1,0 +1,105 @@
+"""The short answers that commands end with."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from workdepth import graphs
+from workdepth.bench.agenda import Agenda, footprint, memory_needed
+from workdepth.bench.sweep import GraphSource
+from workdepth.results import ranking
+
+from .text import print_table, say, seconds, size
+
+_MOST_LINES = 30
+
+
+def print_ranking(table: pd.DataFrame) -> None:
+    winners = ranking.winners(table)
+    case = list(dict.fromkeys(["op", "graph", "width", *ranking.varying(table)]))
+    lines = [
+        [*(row[name] for name in case), row["label"], seconds(row["time_s"]), _lead(row)]
+        for _, row in winners.head(_MOST_LINES).iterrows()
+    ]
+    rest = (
+        f" (the first {_MOST_LINES} of {len(winners)} cases)" if len(winners) > _MOST_LINES else ""
+    )
+    print_table(f"The fastest correct kernel{rest}", [*case, "kernel", "time", "lead"], lines)
+    print_speedups(table)
+    failed = table[table["status"] != "ok"].groupby(["impl", "status"], sort=False)["reason"]
+    if len(failed):
+        lines = [[*key, len(reasons), reasons.iloc[0]] for key, reasons in failed]
+        print_table("Not timed", ["kernel", "status", "rows", "first reason"], lines)
+
+
+def print_speedups(table: pd.DataFrame) -> None:
+    summary = ranking.summary(table)
+    summary = summary[(summary["role"] == "plugin") | (summary["label"] == "workdepth")]
+    lines = [
+        [row.device, row.op, row.label, row.cases, f"{row.speedup:.2f}x", f"{row.worst:.2f}x"]
+        for row in summary.itertuples()
+    ]
+    if lines:
+        header = ["device", "op", "kernel", "cases", "geometric mean", "worst"]
+        print_table("Speed-up over each case's fastest peer", header, lines)
+
+
+def print_agenda(agenda: Agenda) -> None:
+    """The cases of a dry run. A file is read for its size; nothing is generated or downloaded."""
+    sizes = {name: _size(source) for name, source in agenda.graphs.items()}
+    axes = pd.DataFrame(map(asdict, agenda.cases))
+    shown = list(
+        dict.fromkeys(["device", "op", "graph", "width", *axes.columns[axes.nunique() > 1]])
+    )
+    lines = []
+    for spec, entrants in agenda.cases.items():
+        memory = ["?"] * 3
+        if known := sizes[spec.graph]:
+            memory = [
+                f"{known[2]:,}",
+                size(footprint(spec, *known)),
+                size(memory_needed(spec, known, entrants)),
+            ]
+        lines.append([*(getattr(spec, name) for name in shown), len(entrants), *memory])
+    print_table("Cases", [*shown, "rows", "entries", "operands", "memory needed"], lines)
+    names = dict.fromkeys(
+        e.implementation.name for entrants in agenda.cases.values() for e in entrants
+    )
+    say(f"{len(lines)} cases, {sum(map(len, agenda.cases.values()))} rows: {', '.join(names)}")
+    for notice in agenda.notices:
+        say(notice)
+
+
+def print_comparison(compared: pd.DataFrame) -> None:
+    case = list(dict.fromkeys(["op", "graph", "width", *ranking.varying(compared), "label"]))
+    is_notable = (compared["verdict"] != "within noise") | (len(compared) <= _MOST_LINES)
+    lines = [
+        [
+            *(row[name] for name in case),
+            seconds(row["time_s_a"]),
+            seconds(row["time_s_b"]),
+            f"{row['speedup']:.2f}x",
+            row["verdict"],
+        ]
+        for _, row in compared[is_notable].sort_values("speedup").iterrows()
+    ]
+    if lines:
+        print_table("B against A", [*case[:-1], "kernel", "A", "B", "speed-up", "B is"], lines)
+    say(", ".join(f"{count} {verdict}" for verdict, count in Counter(compared["verdict"]).items()))
+    if len(ratios := compared["speedup"].dropna()):
+        say(
+            f"Speed-up of B over A: geometric mean {ranking.geometric_mean(ratios):.3f}x, worst case {ratios.min():.3f}x"
+        )
+
+
+def _size(graph: GraphSource) -> tuple[int, int, int] | None:
+    if not Path(graph.source).exists():
+        return graphs.expected_size(graph.source)
+    matrix = graphs.read_graph(graph.source, graph.options).matrix
+    return (*matrix.shape, matrix.nnz)
+
+
+def _lead(row: "pd.Series[str]") -> str:
+    return "" if pd.isna(row["lead"]) else f"{row['lead']:.2f}x over {row['runner_up']}"

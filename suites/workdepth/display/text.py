@@ -1,0 +1,45 @@
+"""Consoles, tables and units."""
+
+from collections.abc import Iterable, Sequence
+from math import isnan
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+_PIPED_WIDTH = 200
+
+
+def console(stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = _PIPED_WIDTH
+    return made
+
+
+def say(text: str, stderr: bool = False) -> None:
+    console(stderr).print(text, soft_wrap=True)  # unbroken, so that a command can be copied
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, min_width=len(title))
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    console().print(table)
+
+
+def seconds(value: float) -> str:
+    return _scaled(value, [(1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")])
+
+
+def size(value: float) -> str:
+    return _scaled(value, [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")])
+
+
+def _scaled(value: float, units: list[tuple[float, str]]) -> str:
+    if isnan(value):
+        return "-"
+    scale, unit = next((each for each in units if value >= 0.9995 * each[0]), units[-1])
+    return f"{value / scale:.3g} {unit}"

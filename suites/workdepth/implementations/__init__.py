@@ -1,0 +1,1 @@
+"""One short adapter per contestant: our kernels and each peer's."""

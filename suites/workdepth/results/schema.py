@@ -1,0 +1,38 @@
+"""The columns of `results.csv`, with their pandas types. docs/results.md says what each means."""
+
+SCHEMA = 1
+STATUSES = ("ok", "wrong", "unsupported", "out_of_memory", "crashed", "timed_out")
+
+
+def _typed(dtype: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), dtype)
+
+
+# Rows that agree on these were given the same inputs on the same machine, and can be compared.
+CASE = (
+    _typed("str", "machine device")
+    | _typed("int64", "threads")
+    | _typed("str", "op graph")
+    | _typed("int64", "seed width heads")
+    | _typed("str", "reduce")
+    | _typed("bool", "weighted")
+    | _typed("str", "phase dtype layout dense_layout order cache")
+)
+KEY = CASE | _typed("str", "impl config")
+COLUMNS = (
+    KEY
+    | _typed("int64", "rows cols nnz max_degree")
+    | _typed("float64", "alpha")
+    | _typed("str", "origin role precision schedule status reason")
+    | _typed("float64", "time_s time_q1_s time_q3_s")
+    | _typed("Int64", "samples")
+    | _typed("float64", "host_s clock_hz setup_s compile_s reorder_s setup_bytes peak_bytes")
+    | _typed("float64", "max_error")
+    | _typed("boolean", "repeatable")
+    | _typed("float64", "gflop_per_s gb_per_s least_work least_bytes lower_bound_s")
+    | _typed("float64", "work depth bytes brent_s predicted_s")
+    | _typed("str", "bound_by id code_hash")
+    | _typed("int64", "schema")
+)
+SAMPLE_COLUMNS = _typed("str", "id") | _typed("int64", "round") | _typed("float64", "time_s")
+DEGREE_COLUMNS = _typed("str", "graph axis") | _typed("int64", "degree count")

@@ -1,1 +1,0 @@
-from standin.standin_fixtures import cuda, standin  # noqa: F401
