@@ -1,0 +1,110 @@
+"""How things look: the page, and one colour and marker for each implementation.
+
+Our kernels take the bright colours of Okabe and Ito's palette for colour-blind readers, and the
+peers stay muted. Implementations of one colour differ in marker, so none depends on hue alone.
+"""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+from zlib import crc32
+
+from matplotlib import style
+
+INK, FAINT = "#222222", "#e6e6e6"
+_SETTINGS = {
+    "text.parse_math": False,  # a graph may be called $x$
+    "font.size": 7,
+    "axes.titlesize": 7,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.titlepad": 4,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.xmargin": 0.07,
+    "axes.ymargin": 0.07,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 0.9,
+    "legend.frameon": False,
+    "savefig.dpi": 180,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    **{f"{axis}tick.labelsize": 6.5 for axis in "xy"},
+    **{f"{axis}tick.major.size": 0 for axis in "xy"},
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Our settings over matplotlib's defaults, whatever the user's own are."""
+    with style.context(_SETTINGS, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the report has the name in full
+        yield
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    marker: str
+    size: float = 3.6
+    layer: float = 2
+    fill: str = "full"
+
+    @property
+    def pen(self) -> dict[str, Any]:
+        """The arguments of `Axes.plot` that draw its markers."""
+        return {
+            "color": self.colour,
+            "marker": self.marker,
+            "markersize": self.size,
+            "markeredgewidth": 1.1 if self.fill == "none" else 0.5,
+            "fillstyle": self.fill,
+            "zorder": self.layer,
+            "linestyle": "none",
+        }
+
+
+_SLATE, _SAND, _MOSS, _GREY = "#7f8fa9", "#ab9675", "#6f8a80", "#555555"
+_KNOWN = {
+    # The default choice is one of the schedules again, so it is a ring round that one's marker.
+    "workdepth": Look("#d55e00", "o", 7.5, 5, fill="none"),
+    "workdepth-rows": Look("#0072b2", "s", 3.8, 4),
+    "workdepth-cut": Look("#e69f00", "o", 3.8, 4.1),
+    "workdepth-atomic": Look("#009e73", "^", 4.4, 3),
+    "workdepth-ell": Look("#cc79a7", "D", 3.6, 3),
+    "mkl": Look(_GREY, "P", 4),
+    "cusparse": Look(_GREY, "X", 4),
+    "scipy": Look(_SAND, "v"),
+    "numpy": Look(_SAND, "d"),
+    "cupy": Look(_SAND, "h"),
+    "pyg": Look(_MOSS, "*", 5),
+    "pyg-compiled": Look(_MOSS, "p"),
+    "torch-sparse": Look(_SLATE, "<"),
+    "torch-reduce": Look(_SLATE, ">"),
+    "torch-embedding-bag": Look(_SLATE, "X", 4),
+    "torch-scatter": Look(_SLATE, "d"),
+    "torch-index-add": Look(_SLATE, "p"),
+    "torch-segment": Look(_SLATE, "*", 5),
+    "torch-sampled": Look(_SLATE, "h"),
+    "torch-staged": Look(_SLATE, "P", 4),
+}
+_SPARE = [
+    Look(colour, marker, 4.6, 3.5)
+    for marker, colour in product("v<>pPX*hd", ["#000000", "#56b4e9", "#332288", "#882255"])
+]
+
+
+def looks(names: Iterable[str]) -> dict[str, Look]:
+    """A look for each name. A stranger's follows from its name, unless another has that one."""
+    chosen = dict(_KNOWN)
+    for name in sorted(set(names) - _KNOWN.keys()):
+        first = crc32(name.encode()) % len(_SPARE)
+        free = (look for look in _SPARE[first:] + _SPARE[:first] if look not in chosen.values())
+        chosen[name] = next(free, _SPARE[first])
+    return chosen

@@ -1,0 +1,62 @@
+"""Names, cases and quantities as short plain text."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from workdepth.display import text
+
+_PHRASES = {
+    "threads": "{} threads",
+    "seed": "seed {}",
+    "width": "width {}",
+    "heads": "{} heads",
+    "order": "{} order",
+    "cache": "{} cache",
+}
+
+
+def seconds(value: float) -> str:
+    return text.seconds(value).replace("us", "µs")
+
+
+def count(value: float) -> str:
+    """1500 is 1.5k."""
+    return text.size(value).removesuffix("B").replace(" ", "") if value >= 1 else f"{value:g}"
+
+
+def times(ratio: float) -> str:
+    return format(ratio, ",.0f" if ratio >= 100 else ".3g") + "\N{MULTIPLICATION SIGN}"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def short_names(names: Iterable[str], most: int = 36) -> dict[str, str]:
+    """Each name, without its middle if it is long, and numbered if it then looks like another."""
+    short: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        cut = f"{name[: most // 2 - 3]}…{name[3 - most // 2 :]}"
+        cut += f" #{len(short) + 1}" * (cut in short.values())
+        short[name] = name if len(name) <= most else cut
+    return short
+
+
+def phrase(axis: str, value: Any) -> str:
+    if axis == "weighted":
+        return "weighted" if value else "unweighted"
+    said = _PHRASES.get(axis, "{}").format(value)
+    return said.removesuffix("s") if value == 1 else said
+
+
+def case(row: Mapping[Any, Any], axes: Iterable[str]) -> str:
+    return ", ".join(phrase(axis, row[axis]) for axis in axes)
+
+
+def pooled(rows: pd.DataFrame, axes: Iterable[str]) -> str:
+    """A sentence that owns up to the axes along which unlike rows share a panel."""
+    counts = rows[list(axes)].nunique()
+    mixed = [f"{axis} ({number})" for axis, number in counts[counts > 1].items()]
+    return f"Pooled over {', '.join(mixed)}." if mixed else ""
