@@ -7,7 +7,17 @@ from matplotlib.figure import Figure
 
 from workdepth.results.store import Run
 
-from . import prediction
+from . import (
+    degrees,
+    layouts,
+    performance_profile,
+    prediction,
+    roofline,
+    size,
+    skew,
+    speedup,
+    width,
+)
 
 
 @dataclass(frozen=True)
@@ -17,4 +27,14 @@ class Chart:
     draw: Callable[[Run], Figure | None]  # given a dressed run; None if it has nothing to show
 
 
-CHARTS = (Chart("prediction", "Measured against predicted", prediction.draw),)
+CHARTS = (
+    Chart("prediction", "Measured against predicted", prediction.draw),
+    Chart("skew", "Time against skew, at a fixed size", skew.draw),
+    Chart("width", "Time against width", width.draw),
+    Chart("size", "Time against size", size.draw),
+    Chart("speedup", "Speed-up over the fastest peer", speedup.draw),
+    Chart("profile", "Performance profile", performance_profile.draw),
+    Chart("roofline", "Roofline", roofline.draw),
+    Chart("layouts", "Layouts and vertex orders", layouts.draw),
+    Chart("degrees", "Degree distributions", degrees.draw),
+)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from workdepth.results.store import Run, read_run
 
+from . import report
 from .charts import CHARTS, Chart
 from .series import dressed
 from .style import house_style
@@ -18,7 +19,9 @@ def render(folder: str | Path, into: str | Path | None = None) -> list[Path]:
     run = read_run(folder)
     target = run.folder if into is None else Path(into)
     saved = save_figures(run, target / "figures")
-    return [path for paths in saved.values() for path in paths.values()]
+    pictures = {chart.title: paths["png"] for chart, paths in saved.items()}
+    page = report.write(run, pictures, target / "report.html")
+    return [*(path for paths in saved.values() for path in paths.values()), page]
 
 
 def save_figures(

@@ -49,7 +49,7 @@ class Sheet:
         height = self.height * (1.4 if len(panels) < 3 and not self.names else 1)
 
         titles = [fill(panel.title, int((width + gap / 2) / _LETTER)) for panel in panels]
-        note = fill(" ".join(filter(None, notes)), int((page - 2 * _EDGE) / _LETTER))
+        note = fill(" ".join(filter(None, notes)), int((page - 2 * _EDGE) / _LETTER * 1.1))
         keys = max(1, min(len(pens), int((page - 2 * _EDGE) / (_widest(pens) + _KEY))))
         top = _EDGE + ceil(len(pens) / keys) * 1.25 * _LINE
         above = max(map(_tall, titles)) + 0.1

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from workdepth.display import text
+from workdepth.results import ranking
 
 _PHRASES = {
     "threads": "{} threads",
@@ -57,6 +58,6 @@ def case(row: Mapping[Any, Any], axes: Iterable[str]) -> str:
 
 def pooled(rows: pd.DataFrame, axes: Iterable[str]) -> str:
     """A sentence that owns up to the axes along which unlike rows share a panel."""
-    counts = rows[list(axes)].nunique()
-    mixed = [f"{axis} ({number})" for axis, number in counts[counts > 1].items()]
+    differing = ["op"] * (rows["op"].nunique() > 1) + ranking.varying(rows)
+    mixed = [f"{axis} ({rows[axis].nunique()})" for axis in axes if axis in differing]
     return f"Pooled over {', '.join(mixed)}." if mixed else ""

@@ -1,0 +1,42 @@
+"""Speed-up over each case's fastest correct peer, graph by graph."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from workdepth.results import ranking
+from workdepth.results.store import Run
+
+from . import words
+from .panels import case_but, split
+from .scales import Scale
+from .series import fastest_configs, mark
+from .sheet import Sheet, pens_of
+from .style import INK
+
+_MOST_NAMES = 40
+_SPEEDUP = Scale("Speed-up over the fastest peer", words.times)
+
+
+def draw(run: Run) -> Figure | None:
+    rows, swept = fastest_configs(ranking.against_peers(run.table))
+    if rows.empty:
+        return None
+    rows = rows.assign(
+        low=rows["peer_time_s"] / rows["time_q3_s"], high=rows["peer_time_s"] / rows["time_q1_s"]
+    )
+    names = rows.sort_values("nnz", kind="stable")["graph_name"].unique().tolist()
+    if len(names) <= _MOST_NAMES:
+        rows = rows.assign(y=rows["graph_name"].map(names.index))
+        sheet = Sheet(_SPEEDUP, Scale("", None), 0.15 + 0.15 * len(names), names=names)
+    else:
+        rows, sheet = rows.assign(y=rows["nnz"]), Sheet(_SPEEDUP, Scale("Stored entries"))
+    panels, note = split(rows, case_but("graph"))
+    legend = "Right of the line is faster than every peer. Bars span the kernel's own quartiles."
+    return sheet.draw(panels, _draw_panel, pens_of(panels), legend, swept, note)
+
+
+def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
+    axes.axvline(1, color=INK, linewidth=0.7)
+    axes.update_datalim([(0.9, 1), (1.5, 1)], updatey=False)
+    mark(axes, rows, "speedup", "y", hlines=("low", "high"))
