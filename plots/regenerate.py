@@ -1,4 +1,4 @@
-"""Redraw `plots/<machine>/<sweep>/` from each run in `results/<machine>/<sweep>/`. Measures nothing."""
+"""Redraw `plots/<machine>/<sweep>/` from `results/<machine>/<sweep>/`, with no measuring."""
 
 import sys
 from pathlib import Path

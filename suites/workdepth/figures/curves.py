@@ -10,25 +10,26 @@ from matplotlib.figure import Figure
 from .panels import split
 from .scales import TIME, Scale
 from .series import QUARTILES, each_series, fastest_configs, mark
-from .sheet import Sheet, pens_of
+from .sheet import Sheet, legend_of
+from .style import Pen
 
-_MOST_PANELS = 6
-_PREDICTED = {"linestyle": "-", "linewidth": 1.1}
-_GUIDE = {"linestyle": ":", "linewidth": 0.6}
+_PREDICTED: Pen = {"linestyle": "-", "linewidth": 1.1}
+_DASH: Pen = {"linestyle": "none", "marker": "_"}
+_GUIDE: Pen = {"linestyle": ":", "linewidth": 0.6}
 
 
 def draw(rows: pd.DataFrame, x: str, scale: Scale, by: Sequence[str], span: float) -> Figure | None:
-    """A panel for each value of `by` within which `x` spans at least the factor `span`."""
+    """A panel for each value of `by` within which `x` spans more than the factor `span`."""
     rows, swept = fastest_configs(rows.assign(joined=rows.get("joined", True))[rows[x] > 0])
     along = rows.groupby(list(by))[x]
     rows = rows[along.transform("max") > along.transform("min") * span]
     if rows.empty:
         return None
-    panels, note = split(rows, by, _MOST_PANELS)
-    pens = pens_of(panels)
+    panels, note = split(rows, by, 15 if rows[x].nunique() > 2 else 6)  # two points say little
+    pens = legend_of(panels)
     if rows["predicted_s"].notna().any():
         pens["predicted"] = _PREDICTED
-    guide = "Markers are measured; dotted lines only join those that have no prediction."
+    guide = "Markers are measured. A solid line or dash in a marker's colour is its prediction."
     sheet = Sheet(scale, TIME)
     return sheet.draw(panels, partial(_draw_panel, x=x), pens, guide, QUARTILES, swept, note)
 
@@ -41,7 +42,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, x: str) -> None:
         line = partial(axes.plot, own[x].to_numpy(), label=name, color=look.colour)
         if is_predicted:
             # A dash stands in for the line between unrelated graphs, or at a lone point.
-            pen = _PREDICTED if is_joined and len(own) > 1 else {"marker": "_", "linestyle": "none"}
+            pen = _PREDICTED if is_joined and len(own) > 1 else _DASH
             # The ring's line lies under that of the schedule which it chose.
             layer = 1.8 if look.fill == "none" else 1.9
             line(own["predicted_s"].to_numpy(), gid="predicted", zorder=layer, **pen)

@@ -10,10 +10,11 @@ from . import words
 from .panels import Panel
 from .scales import Scale
 from .sheet import Sheet
+from .style import INK, Pen
 
 _MOST_PANELS = 15
-_PENS = {
-    "rows": {"color": "#222222", "linestyle": "-"},
+_PENS: dict[str, Pen] = {
+    "rows": {"color": INK, "linestyle": "-"},
     "columns": {"color": "#999999", "linestyle": "--", "linewidth": 1.4, "zorder": 1.9},
 }
 
@@ -31,7 +32,7 @@ def draw(run: Run) -> Figure | None:
         "Long rows set the depth, and long columns the reuse in cache. A power law is straight."
     )
     left_out = f"The {len(shown)} of {len(longest):,} graphs with the highest degrees are shown."
-    share = Scale("Share with at least that", lambda share: f"{100 * share:.3g}%")
+    share = Scale("Share with ≥ degree", lambda share: f"{100 * share:.3g}%")
     sheet = Sheet(Scale("Degree (entries)"), share, 1.2)
     return sheet.draw(panels, _draw_panel, _PENS, legend, left_out * (len(shown) < len(longest)))
 
@@ -43,4 +44,4 @@ def _draw_panel(axes: Axes, degrees: pd.DataFrame) -> None:
         # Starting at degree 1 gives a regular graph a line, and not one unseen point.
         x, y = [1, *at_least.index], [at_least.iloc[0], *at_least]
         axes.step(x, y, where="pre", label=str(axis), **_PENS[str(axis)])
-    axes.update_datalim([(1, 1), (2, 0.1)])
+    axes.update_datalim([(1, 1), (10, 0.1)])

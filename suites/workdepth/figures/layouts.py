@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from workdepth.axes import CHOICES
 from workdepth.results import ranking
 from workdepth.results.store import Run
 
@@ -18,7 +19,7 @@ from .series import each_series, fastest_configs
 from .sheet import Sheet
 
 _FREE = ["layout", "dense_layout", "order"]
-_MOST_LINES, _SLOWEST = 40, 30
+_MOST_LINES, _SLOWEST, _NOISY = 40, 30, 1.25
 
 
 def draw(run: Run) -> Figure | None:
@@ -37,12 +38,14 @@ def draw(run: Run) -> Figure | None:
     ]
     if len(lines) > _MOST_LINES:
         note += f" The first {_MOST_LINES} of {len(lines)} lines are shown."
-    lines, orders = lines[:_MOST_LINES], shown["order"].unique().tolist()
+    lines, present = lines[:_MOST_LINES], shown["order"].unique().tolist()
+    orders = [order for order in dict.fromkeys([*CHOICES["order"], *present]) if order in present]
     names = [line.removesuffix(", row-major") for line in lines]
     sheet = Sheet(Scale("Vertex order", None), Scale("", None), 0.16 * len(lines), 2, names)
     legend = (
         "A cell gives the median time. The panel's fastest is bold and yellow, and"
         f" {words.times(_SLOWEST)} slower is dark blue. An empty cell has no correct row."
+        f" * The upper quartile is over {words.times(_NOISY)} the lower."
     )
     draw_panel = partial(_draw_panel, lines=lines, orders=orders)
     return sheet.draw(panels, draw_panel, {}, legend, swept, note)
@@ -56,11 +59,17 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, lines: list[str], orders: list[s
     norm = LogNorm(fastest, fastest * _SLOWEST)
     edges = [np.arange(length + 1) - 0.5 for length in (len(orders), len(lines))]
     axes.pcolormesh(*edges, grid, norm=norm, cmap="cividis_r", edgecolor="w", linewidth=0.5)
-    for y, x in np.argwhere(grid > 0):
-        time = grid[y, x]
-        ink = "white" if time > fastest * _SLOWEST**0.4 else "black"
-        weight = "bold" if time == fastest else "normal"
-        axes.text(x, y, words.seconds(time), ha="center", va="center", size=6, c=ink, weight=weight)
+    for row in rows[rows["line"].isin(lines)].to_dict("records"):
+        axes.text(
+            orders.index(row["order"]),
+            lines.index(row["line"]),
+            words.seconds(row["time_s"]) + "*" * (row["time_q3_s"] > row["time_q1_s"] * _NOISY),
+            color="white" if norm(row["time_s"]) > 0.45 else "black",
+            weight="bold" if row["time_s"] == fastest else "normal",
+            size=5.5,
+            ha="center",
+            va="center_baseline",
+        )
     axes.set_xticks(range(len(orders)), orders, size=5.5)
     axes.set_frame_on(False)
     axes.grid(False)

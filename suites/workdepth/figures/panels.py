@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from workdepth.results import ranking
 from workdepth.results.schema import CASE
 
 from . import words
@@ -27,9 +28,10 @@ def case_but(*free: str) -> list[str]:
 
 def split(rows: pd.DataFrame, by: Sequence[str], most: int = 15) -> tuple[list[Panel], str]:
     """A panel for each value of `by`, and a note of what they share and of what is left out."""
-    by = ["graph_name" if axis == "graph" else axis for axis in by]
-    group = rows.groupby(by, sort=False).ngroup()
-    heads = rows.assign(group=group, size=group.map(group.value_counts())).drop_duplicates("group")
+    group = rows.groupby(list(by), sort=False).ngroup()
+    heads = rows.assign(group=group, held=group.map(group.value_counts())).drop_duplicates("group")
+    if rows["weighted"].nunique() > 1 and "weighted" not in ranking.varying(rows):
+        by = [axis for axis in by if axis != "weighted"]  # it only follows the operation
     shown = _fullest(heads, most)
     titled = [axis for axis in by if axis == "op" or heads[axis].nunique() > 1]
     panels = [
@@ -49,7 +51,7 @@ def _unusual(head: Mapping[Any, Any], axes: Sequence[str]) -> str:
 
 def _fullest(heads: pd.DataFrame, most: int) -> pd.DataFrame:
     """The operations take turns, so that each is shown, and each offers its largest panels."""
-    heads = heads.sort_values(["size", "nnz"], ascending=False)
+    heads = heads.sort_values(["held", "nnz"], ascending=False)
     turn = heads.groupby("op").cumcount().to_numpy()
     shown = heads.iloc[turn.argsort(kind="stable")[:most]].sort_values("group")
     return shown.iloc[pd.factorize(shown["op"])[0].argsort(kind="stable")]

@@ -17,7 +17,8 @@ from . import words
 from .panels import HARDWARE, case_but, split
 from .scales import Scale
 from .series import each_series, fastest_configs
-from .sheet import Sheet, pens_of
+from .sheet import Sheet, legend_of
+from .style import Pen
 
 _BY = [*HARDWARE, "op", "dtype"]
 
@@ -35,7 +36,7 @@ def draw(run: Run) -> Figure | None:
     legend = "Up and left is better. A curve ends below 100% if some cases failed or were not run."
     unfair = "Rows at another precision are left out." * (len(fair) < len(run.table))
     pooled = words.pooled(rows, case_but(*_BY))
-    pens = pens_of(panels, linestyle="-")
+    pens = legend_of(panels, linestyle="-")
     return sheet.draw(panels, _draw_panel, pens, legend, unfair, swept, pooled, note)
 
 
@@ -45,7 +46,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
         ratios = np.sort(own["ratio"])
         shares = np.arange(len(ratios) + 1) / cases
         is_peer = own["role"].iloc[0] in ("peer", "baseline")
-        pen = look.pen | {"linestyle": "-", "linewidth": 0.6 if is_peer else 1.2}
+        pen: Pen = look.pen | {"linestyle": "-", "linewidth": 0.6 if is_peer else 1.2}
         axes.step(
             np.r_[ratios[0], ratios, end],
             np.r_[shares, shares[-1]],

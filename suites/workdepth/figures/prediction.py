@@ -13,7 +13,7 @@ from . import words
 from .panels import HARDWARE, Panel, case_but, split
 from .scales import TIME
 from .series import QUARTILES, mark
-from .sheet import Sheet, pens_of
+from .sheet import Sheet, legend_of
 from .style import FAINT, INK
 
 CLOSE = 1.5
@@ -33,7 +33,7 @@ def draw(run: Run) -> Figure | None:
     sheet = Sheet(replace(TIME, label="Predicted time"), replace(TIME, label="Measured time"), 2, 2)
     band = f"On the diagonal the prediction is exact; the band is within {words.times(CLOSE)}."
     pooled = words.pooled(rows, case_but(*HARDWARE))
-    return sheet.draw(panels, _draw_panel, pens_of(panels), band, QUARTILES, pooled, note)
+    return sheet.draw(panels, _draw_panel, legend_of(panels), band, QUARTILES, pooled, note)
 
 
 def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from workdepth.errors import UsageError
 from workdepth.results.store import Run, read_run
 
 from . import report
@@ -18,9 +19,12 @@ def render(folder: str | Path, into: str | Path | None = None) -> list[Path]:
     """Write `figures/` and `report.html` in a run's folder, or under `into`; return the files."""
     run = read_run(folder)
     target = run.folder if into is None else Path(into)
-    saved = save_figures(run, target / "figures")
-    pictures = {chart.title: paths["png"] for chart, paths in saved.items()}
-    page = report.write(run, pictures, target / "report.html")
+    try:
+        saved = save_figures(run, target / "figures")
+        pictures = {chart.title: paths["png"] for chart, paths in saved.items()}
+        page = report.write(run, pictures, target / "report.html")
+    except OSError as error:
+        raise UsageError(f"{target}: cannot hold the figures: {error.strerror}") from error
     return [*(path for paths in saved.values() for path in paths.values()), page]
 
 

@@ -78,7 +78,7 @@ def write(run: Run, pictures: Mapping[str, Path], path: Path) -> Path:
 def _headline(winners: pd.DataFrame) -> str:
     if winners.empty:
         return "No kernel gave a correct result at its case's precision."
-    family = winners["kernel"].where(winners["role"] != "ours", "workdepth")
+    family = winners["kernel"].where(winners["role"] != "ours", "workdepth, at its best schedule,")
     name = family.value_counts().index[0]
     won = winners[family == name]
     text = f"{name} is the fastest correct kernel in {len(won):,} of"
@@ -87,7 +87,7 @@ def _headline(winners: pd.DataFrame) -> str:
         lead = words.times(ranking.geometric_mean(leads))
         text += f", where it leads the runner-up by {lead}" + " (geometric mean)" * (len(leads) > 1)
     bounds = won.loc[won["predicted_s"].notna(), "bound_by"].value_counts()
-    terms = ", ".join(f"{term} in {number:,}" for term, number in bounds.items())
+    terms = ", ".join(f"{term} ({words.plural(number, 'case')})" for term, number in bounds.items())
     return f"{text}." + f" By the model, it is bound by {terms}." * bool(terms)
 
 

@@ -13,11 +13,14 @@ from . import words
 from .panels import HARDWARE, case_but, split
 from .scales import Scale
 from .series import QUARTILES, mark
-from .sheet import Sheet, pens_of
-from .style import INK
+from .sheet import Sheet, legend_of
+from .style import INK, Pen
 
 _BY = [*HARDWARE, "op", "dtype"]
-_ROOFS = {"memory": {"linestyle": "-"}, "cache": {"linestyle": "--", "linewidth": 0.6}}
+_ROOFS: dict[str, Pen] = {
+    "memory": {"linestyle": "-"},
+    "cache": {"linestyle": "--", "linewidth": 0.6},
+}
 
 
 def draw(run: Run) -> Figure | None:
@@ -32,7 +35,7 @@ def draw(run: Run) -> Figure | None:
     if rows.empty:
         return None
     panels, note = split(rows, _BY)
-    pens = pens_of(panels) | {f"{name} roof": pen for name, pen in _ROOFS.items()}
+    pens = legend_of(panels) | {f"{name} roof": pen for name, pen in _ROOFS.items()}
     sources = " or ".join(sorted({run.profiles[key]["source"] for key in rows["profile"]}))
     legend = f"Work and bytes are the least that the operation needs. The roofs are {sources}."
     pooled = words.pooled(rows, case_but(*_BY))

@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from workdepth.results.schema import CASE
 from workdepth.results.store import Run
 
-from .style import Look, looks
+from .style import Look, Pen, looks
 from .words import short_names
 
 QUARTILES = "Bars span the quartiles of the samples."
 _ROLES = {"ours": 0, "plugin": 1, "peer": 2, "baseline": 3}
-_CROWD = 2000  # more markers than this are an image within the vector form
+_CROWD = 600
 
 
 def dressed(run: Run) -> Run:
@@ -24,12 +24,10 @@ def dressed(run: Run) -> Run:
     rows = table[(table["status"] == "ok") & (table["time_s"] > 0)]
     look, name = looks(table["impl"]), short_names(table["impl"].unique(), 28)
     variants = list(zip(rows["impl"], rows["precision"], rows["dtype"], strict=True))
+    half_filled = {impl: replace(full, fill="left") for impl, full in look.items()}
     rows = rows.assign(
         series=[name[impl] + f" ({used})" * (used != asked) for impl, used, asked in variants],
-        look=[
-            look[impl] if used == asked else replace(look[impl], fill="left")
-            for impl, used, asked in variants
-        ],
+        look=np.array([(look if used == asked else half_filled)[i] for i, used, asked in variants]),
         graph_name=rows["graph"].map(short_names(table["graph"].unique())),
     )
     return replace(run, table=rows)
@@ -52,14 +50,20 @@ def mark(axes: Axes, rows: pd.DataFrame, x: str, y: str, **spread: tuple[str, st
     is_crowd = len(rows) > _CROWD
     for name, look, own in each_series(rows):
         xs, ys = own[x].to_numpy(float), own[y].to_numpy(float)
-        axes.plot(xs, ys, label=name, gid="measured", rasterized=is_crowd, **look.pen)
+        pen = look.pen | (_in_a_crowd(look) if is_crowd else {})
+        axes.plot(xs, ys, label=name, gid="measured", **pen)
         for lines, ends in spread.items():
             getattr(axes, lines)(
                 ys if lines == "hlines" else xs,
                 *(np.asarray(own[end], float) for end in ends),
                 color=look.colour,
-                linewidth=0.7,
+                linewidth=0.2 if is_crowd else 0.7,
                 label=name,
                 zorder=look.layer,
                 rasterized=is_crowd,
             )
+
+
+def _in_a_crowd(look: Look) -> Pen:
+    """Small and faint, so that density shows, and an image within the vector form."""
+    return {"markersize": look.size / 2, "markeredgewidth": 0.4, "alpha": 0.6, "rasterized": True}

@@ -1,4 +1,4 @@
-"""Time against the number of entries. Lines join only one generator's graphs, alike but for size."""
+"""Time against the number of entries. Lines join only graphs generated alike but for size."""
 
 from matplotlib.figure import Figure
 
@@ -9,7 +9,7 @@ from .panels import case_but
 from .scales import Scale
 from .words import short_names
 
-_SIZE_PARAMETER = r"(?<=[:,])(n|scale|rows|cols)=[^,]*,?"
+_SIZE_PARAMETER = r"(?<=[:,])(n|scale)=[^,]*,?"
 
 
 def draw(run: Run) -> Figure | None:

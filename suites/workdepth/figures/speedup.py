@@ -11,11 +11,11 @@ from . import words
 from .panels import case_but, split
 from .scales import Scale
 from .series import fastest_configs, mark
-from .sheet import Sheet, pens_of
+from .sheet import Sheet, legend_of
 from .style import INK
 
 _MOST_NAMES = 40
-_SPEEDUP = Scale("Speed-up over the fastest peer", words.times)
+_SPEEDUP = Scale("Speed-up over fastest peer", words.times)
 
 
 def draw(run: Run) -> Figure | None:
@@ -25,15 +25,26 @@ def draw(run: Run) -> Figure | None:
     rows = rows.assign(
         low=rows["peer_time_s"] / rows["time_q3_s"], high=rows["peer_time_s"] / rows["time_q1_s"]
     )
-    names = rows.sort_values("nnz", kind="stable")["graph_name"].unique().tolist()
-    if len(names) <= _MOST_NAMES:
-        rows = rows.assign(y=rows["graph_name"].map(names.index))
+    along = _axes_down_the_side(rows)
+    lines = rows.sort_values(["nnz", *along]).drop_duplicates(along)
+    if len(lines) <= _MOST_NAMES:
+        names = [words.case(line, along) for line in lines.to_dict("records")]
+        rows = rows.merge(lines[along].assign(y=range(len(lines))))
         sheet = Sheet(_SPEEDUP, Scale("", None), 0.15 + 0.15 * len(names), names=names)
     else:
         rows, sheet = rows.assign(y=rows["nnz"]), Sheet(_SPEEDUP, Scale("Stored entries"))
-    panels, note = split(rows, case_but("graph"))
+    panels, note = split(rows, case_but(*along))
     legend = "Right of the line is faster than every peer. Bars span the kernel's own quartiles."
-    return sheet.draw(panels, _draw_panel, pens_of(panels), legend, swept, note)
+    return sheet.draw(panels, _draw_panel, legend_of(panels), legend, swept, note)
+
+
+def _axes_down_the_side(rows: pd.DataFrame) -> list[str]:
+    """The graph, and the width and order too while the lines stay few. Others make panels."""
+    along = ["graph"] if rows["graph"].nunique() > 1 else []
+    for axis in ("width", "order"):
+        if rows[axis].nunique() > 1 and rows.groupby([*along, axis]).ngroups <= _MOST_NAMES / 2:
+            along.append(axis)
+    return along or ["graph"]
 
 
 def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:

@@ -14,11 +14,14 @@ from zlib import crc32
 
 from matplotlib import style
 
+Pen = dict[str, Any]  # the arguments of `Axes.plot` that say how a line or marker is drawn
+
 INK, FAINT = "#222222", "#e6e6e6"
+FONT_SIZE = 7
 _SETTINGS = {
     "text.parse_math": False,  # a graph may be called $x$
-    "font.size": 7,
-    "axes.titlesize": 7,
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
     "axes.titlepad": 4,
@@ -33,6 +36,8 @@ _SETTINGS = {
     "grid.linewidth": 0.5,
     "lines.linewidth": 0.9,
     "legend.frameon": False,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.5,
     "savefig.dpi": 180,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     **{f"{axis}tick.labelsize": 6.5 for axis in "xy"},
@@ -52,13 +57,12 @@ def house_style() -> Iterator[None]:
 class Look:
     colour: str
     marker: str
-    size: float = 3.6
+    size: float = 4
     layer: float = 2
     fill: str = "full"
 
     @property
-    def pen(self) -> dict[str, Any]:
-        """The arguments of `Axes.plot` that draw its markers."""
+    def pen(self) -> Pen:
         return {
             "color": self.colour,
             "marker": self.marker,
@@ -70,7 +74,7 @@ class Look:
         }
 
 
-_SLATE, _SAND, _MOSS, _GREY = "#7f8fa9", "#ab9675", "#6f8a80", "#555555"
+_SLATE, _DUSK, _SAND, _MOSS, _GREY = "#93a3bd", "#4d5b7c", "#ab9675", "#6f8a80", "#555555"
 _KNOWN = {
     # The default choice is one of the schedules again, so it is a ring round that one's marker.
     "workdepth": Look("#d55e00", "o", 7.5, 5, fill="none"),
@@ -78,21 +82,21 @@ _KNOWN = {
     "workdepth-cut": Look("#e69f00", "o", 3.8, 4.1),
     "workdepth-atomic": Look("#009e73", "^", 4.4, 3),
     "workdepth-ell": Look("#cc79a7", "D", 3.6, 3),
-    "mkl": Look(_GREY, "P", 4),
-    "cusparse": Look(_GREY, "X", 4),
+    "mkl": Look(_GREY, "P"),
+    "cusparse": Look(_GREY, "p"),
     "scipy": Look(_SAND, "v"),
     "numpy": Look(_SAND, "d"),
     "cupy": Look(_SAND, "h"),
-    "pyg": Look(_MOSS, "*", 5),
+    "pyg": Look(_MOSS, "*", 5.5),
     "pyg-compiled": Look(_MOSS, "p"),
     "torch-sparse": Look(_SLATE, "<"),
-    "torch-reduce": Look(_SLATE, ">"),
-    "torch-embedding-bag": Look(_SLATE, "X", 4),
+    "torch-reduce": Look(_DUSK, ">"),
+    "torch-embedding-bag": Look(_DUSK, "X"),
     "torch-scatter": Look(_SLATE, "d"),
-    "torch-index-add": Look(_SLATE, "p"),
-    "torch-segment": Look(_SLATE, "*", 5),
+    "torch-index-add": Look(_DUSK, "p"),
+    "torch-segment": Look(_SLATE, "*", 5.5),
     "torch-sampled": Look(_SLATE, "h"),
-    "torch-staged": Look(_SLATE, "P", 4),
+    "torch-staged": Look(_SLATE, "P"),
 }
 _SPARE = [
     Look(colour, marker, 4.6, 3.5)

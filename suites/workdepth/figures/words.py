@@ -1,5 +1,6 @@
 """Names, cases and quantities as short plain text."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -37,15 +38,15 @@ def plural(number: int, noun: str) -> str:
 
 def short_names(names: Iterable[str], most: int = 36) -> dict[str, str]:
     """Each name, without its middle if it is long, and numbered if it then looks like another."""
-    short: dict[str, str] = {}
+    short, seen = {}, Counter[str]()
     for name in dict.fromkeys(names):
-        cut = f"{name[: most // 2 - 3]}…{name[3 - most // 2 :]}"
-        cut += f" #{len(short) + 1}" * (cut in short.values())
-        short[name] = name if len(name) <= most else cut
+        cut = name if len(name) <= most else f"{name[: most // 2 - 2]}…{name[2 - most // 2 :]}"
+        seen[cut] += 1
+        short[name] = cut if seen[cut] == 1 else f"{cut} #{seen[cut]}"
     return short
 
 
-def phrase(axis: str, value: Any) -> str:
+def _phrase(axis: str, value: Any) -> str:
     if axis == "weighted":
         return "weighted" if value else "unweighted"
     said = _PHRASES.get(axis, "{}").format(value)
@@ -53,7 +54,8 @@ def phrase(axis: str, value: Any) -> str:
 
 
 def case(row: Mapping[Any, Any], axes: Iterable[str]) -> str:
-    return ", ".join(phrase(axis, row[axis]) for axis in axes)
+    """A dressed row's values along `axes`."""
+    return ", ".join(_phrase(axis, row["graph_name" if axis == "graph" else axis]) for axis in axes)
 
 
 def pooled(rows: pd.DataFrame, axes: Iterable[str]) -> str:
