@@ -44,6 +44,9 @@ class Device(Protocol):
     def view(self, array: Array) -> Array:
         """The device's own kind of array over the same memory."""
 
+    def upload(self, array: NDArray[Any]) -> Array:
+        """The host array on this device, complete whichever stream uses it next."""
+
     def empty(self, shape: tuple[int, ...], like: Array) -> Array:
         """A new row-major array of the same kind and type as `like`."""
 
@@ -99,5 +102,5 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
         import ml_dtypes
 
-        return np.dtype(ml_dtypes.bfloat16)
+        name = ml_dtypes.bfloat16
     return np.dtype(name)

@@ -53,7 +53,7 @@ def _bind(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: De
 
 def _in_stored_order(kernel: Kernel, op: str, stored_at: Indices, device: Device) -> Kernel:
     """Adapt a kernel, which works in CSR order, to entries that the caller stored in another."""
-    order = device.xp.asarray(stored_at)
+    order = device.upload(stored_at)
 
     def permuted(out: Array, *inputs: Array) -> None:
         if op != "sddmm" and op != "gat" and inputs[-1] is not None:

@@ -58,4 +58,4 @@ class PreparedGraph:
         return self.remember((divide, sizes), lambda: divide(self.row_offsets, *sizes))
 
     def weights(self, dtype: str) -> NDArray[np.floating]:
-        return self.remember(("weights", dtype), lambda: np.require(self.values, dtype, "CA"))
+        return self.remember(("weights", dtype), lambda: np.require(self.values, dtype, ["C", "A"]))

@@ -102,7 +102,7 @@ def _offsets(name: str, offsets: NDArray[Any], borrow: bool, count: int | None =
     if (falls := offsets[1:] < offsets[:-1]).any():
         at = int(falls.argmax()) + 1
         raise ValueError(f"{name} fall from {offsets[at - 1]} to {offsets[at]} at position {at}")
-    return np.require(offsets, np.int32, "CA") if borrow else offsets.astype(np.int32)
+    return np.require(offsets, np.int32, ["C", "A"]) if borrow else offsets.astype(np.int32)
 
 
 def _indices(name: str, indices: NDArray[Any], size: int, count: int) -> Indices:
@@ -112,4 +112,4 @@ def _indices(name: str, indices: NDArray[Any], size: int, count: int) -> Indices
     unsigned = indices.view(indices.dtype.str.replace("i", "u"))
     if count and int(unsigned.max()) >= size:
         raise ValueError(f"{name} index {indices[unsigned.argmax()]} is outside 0 to {size - 1}")
-    return np.require(indices, np.int32, "CA")
+    return np.require(indices, np.int32, ["C", "A"])

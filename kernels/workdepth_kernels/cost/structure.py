@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..graph import PreparedGraph
 
-Numbers = NDArray[np.float64]
+Numbers = NDArray[Any]
 
 BINS_PER_OCTAVE = 4
 # Gaps between two uses of a column, in entries, are counted in bins with these lower edges.
@@ -71,7 +72,8 @@ def shuffled(rows: int, cols: int, nnz: int, degrees: Numbers, counts: Numbers) 
         # Among n uses scattered round a circle, P(gap > t) = (1 - t / circumference)**(n - 1).
         longer = np.maximum(0, 1 - GAPS[1:, None] / nnz) ** np.maximum(uses - 1, 1e-9)
         weights = degrees * counts
-        return -np.diff(longer @ weights / weights.sum(), prepend=1, append=0)
+        shares: Numbers = -np.diff(longer @ weights / weights.sum(), prepend=1, append=0)
+        return shares
 
     return Structure(rows, cols, nnz, degrees, counts, gaps)
 

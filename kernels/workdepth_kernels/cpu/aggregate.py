@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 from .launch import Call, compile_kernel
-from .memory import constant_tile, dense, head_weights, pointer, prefetch, primitive, stream
+from .memory import constant_tile, dense, head_weights, pointer, prefetch, primitive, stream, tiled
 from .tiles import Tile, maximum, minimum
 from .tiling import tiling
 
@@ -31,22 +31,32 @@ def combine(typing: Any, reduce: Any, a: Tile, b: Tile) -> Any:
 
 @cache
 def aggregate_kernel(
-    dtype: str, width: int, heads: int, reduce: str, gathers: bool, weighted: bool, stride: int
+    dtype: str,
+    width: int,
+    pitch: int,
+    heads: int,
+    reduce: str,
+    gathers: bool,
+    weighted: bool,
+    stride: int,
 ) -> Any:
-    """`stride` is the distance between a piece's entries: 1, or the height of an ELL slice."""
+    """`pitch` is the output's full width, of which this may be a slice.
+
+    `stride` is the distance between a piece's entries: 1, or the height of an ELL slice.
+    """
     shape = tiling(dtype, width, heads)
     parts, identity = shape.parts, IDENTITY[reduce]
     unrolls = len(shape.vectors) <= 4  # too few accumulators to hide the latency of an addition
-    can_stream = width % shape.lanes == 0 and shape.head_width % shape.lanes == 0
+    can_stream = shape.head_width % shape.lanes == pitch % shape.lanes == 0
 
     def aggregate(call: Call, first_piece: int, last_piece: int) -> None:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
         rows, origins = pointer(call.rows, "int32"), pointer(call.origins, "int32")
         row_offsets, columns = pointer(call.row_offsets, "int32"), pointer(call.columns, "int32")
         weights = pointer(call.weights, dtype)
-        x = dense(call.x, dtype, width, heads, 1)
-        out = dense(call.out, dtype, width, heads, 1)
-        partials = dense(call.partials, dtype, width, heads, 1)
+        x = tiled(dense(call.x, dtype, width, width), heads, 1)
+        out = tiled(dense(call.out, dtype, width, pitch), heads, 1)
+        partials = tiled(dense(call.partials, dtype, width, width), heads, 1)
         is_reordered, slots, entries = call.rows != 0, call.slots, call.entries
         averages, streams, lead = call.averages, call.streams, call.ahead * stride
         weights_at_origins = call.weights_at_origins
@@ -94,4 +104,4 @@ def aggregate_kernel(
                 else:
                     out[row, part] = total
 
-    return compile_kernel(aggregate, dtype, width, heads, reduce, gathers, weighted, stride)
+    return compile_kernel(aggregate, dtype, width, pitch, heads, reduce, gathers, weighted, stride)

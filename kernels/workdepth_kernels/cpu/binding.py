@@ -4,235 +4,198 @@ from typing import Any
 
 import numpy as np
 
+from ..cost.cpu_tiles import streams_output
 from ..cost.profile import Profile
 from ..devices import Array, Kernel
 from ..graph import PreparedGraph
-from ..plan import Plan, edge_tiles, pack
+from ..plan import Plan, edge_tiles
 from ..problem import Config, Problem
 from .aggregate import IDENTITY, aggregate_kernel
 from .atomic import atomic_kernel, scratch_bytes
-from .memory import LINE_BYTES
+from .launch import NOTHING, Stage, stage
 from .sddmm import sddmm_kernel
+from .slices import Pass, sliced
 from .softmax import rescale_kernel, shares_kernel, softmax_kernel
-from .stages import Stage, address, plan_fields, stage, task_bounds
-
-ELL_HEIGHT = 4
+from .walk import graph_fields, own_weights, plan_fields, task_bounds, walk
 
 
 def bind(graph: PreparedGraph, problem: Problem, config: Config, profile: Profile) -> Kernel:
-    builder = _Builder(graph, problem, config, profile)
-    if config.schedule == "atomic":
-        return builder.atomic()
-    build = {"sddmm": builder.sddmm, "gat": builder.gat, "softmax": builder.softmax}
-    return build.get(problem.op, builder.aggregate)()
+    """The kernel holds arrays and stages but not the graph, which holds the kernel."""
+    binders = {"sddmm": _sddmm, "gat": _gat, "softmax": _softmax}
+    binder = _atomic if config.schedule == "atomic" else binders.get(problem.op, _aggregate)
+    return binder(graph, problem, config, streams_output(problem, graph.rows, profile))
 
 
-class _Builder:
-    """Each method returns a kernel that holds arrays and stages, but not the graph."""
+def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+    way, pitch = walk(graph, problem, config), problem.width
+    plan, sources, is_ell = way.plan, way.sources, way.stride > 1
 
-    def __init__(self, graph: PreparedGraph, problem: Problem, config: Config, profile: Profile):
-        self.graph, self.problem, self.config = graph, problem, config
-        self.reduce = "sum" if problem.reduce == "mean" else problem.reduce
-        self.row_bytes = problem.width * problem.item_bytes
-        self.stride = ELL_HEIGHT if config.schedule == "ell" else 1
-        self.is_large = graph.rows * self.row_bytes > profile.cache_bytes // 4
-        self.common: dict[str, Any] = {
-            "row_offsets": graph.row_offsets,
-            "averages": problem.reduce == "mean",
-            "columns": graph.column_indices,
-            "entries": graph.nnz,
-            "ahead": config.gathers,
-        }
-
-    def aggregate(self) -> Kernel:
-        problem, plan = self.problem, self.graph.plan(self.config)
-        fields, sources = self._storage(plan)
-        kernel, bounds = self._aggregate_kernel(), task_bounds(plan.lengths, problem.width)
-        stream = self.is_large and self.row_bytes % LINE_BYTES == 0
-        is_ell = self.stride > 1
-        stages = {
-            (given, aligned): stage(
-                kernel, bounds, **fields, weights_at_origins=given and not is_ell, streams=aligned
-            )
-            for given in (False, True)
-            for aligned in {False, stream}
-        }
-        own_weights = self._own_weights(sources)
-        own_address, merge = address(own_weights), self._merge(plan.merge)
-        partial_shape = plan.slots, problem.width
-
-        def run(out: Array, x: Array, values: Array = None, kept: object = own_weights) -> None:
-            target, weights, partials = address(out), own_address, None
-            if values is not None:
-                values = values[sources] if is_ell else values
-                weights = address(values)
-            if merge:
-                partials = np.empty(partial_shape, out.dtype)
-            first = stages[values is not None, stream and target % LINE_BYTES == 0]
-            first(target, address(x), 0, 0, weights, address(partials), 0, 0.0)
-            if merge:
-                merge(out, partials)
-
-        return run
-
-    def atomic(self) -> Kernel:
-        graph, problem, chunk = self.graph, self.problem, min(self.config.chunk, self.graph.nnz)
-        tiles = graph.remember(("tiles", chunk), lambda: edge_tiles(graph.row_offsets, chunk))
-        scatter = stage(
-            atomic_kernel(problem.dtype, self.reduce),
-            task_bounds(np.full(tiles.slots, chunk, np.int32), problem.width),
-            **self.common,
-            inner_kernel=self._aggregate_kernel().address,
-            entry_rows=tiles.entry_rows,
-            chunk=chunk,
-            width=problem.width,
-            scratch_bytes=scratch_bytes(chunk, self.row_bytes),
+    def bind_pass(part: slice) -> Pass:
+        narrow = problem._replace(width=part.stop - part.start)
+        kernel, bounds = (
+            _aggregate_kernel(narrow, pitch, way.stride),
+            task_bounds(plan.lengths, narrow),
         )
-        own_weights, merge = self._own_weights(None), self._merge(tiles.merge)
-        identity = IDENTITY[self.reduce]
+        on_stored = stage(kernel, bounds, **way.fields, streams=streams)
+        on_given = stage(kernel, bounds, **way.fields, streams=streams, weights_at_origins=True)
+        merge, is_whole = _merge(graph, plan.merge, narrow, pitch), narrow.width == pitch
 
-        def run(out: Array, x: Array, values: Array = None) -> None:
-            partials = np.full((tiles.slots, problem.width), identity, out.dtype)
-            weights = address(own_weights if values is None else values)
-            scatter(address(out), address(x), 0, 0, weights, address(partials), 0, 0.0)
+        def run_pass(x: Array, out: Array, weights: Array, are_stored: bool) -> None:
+            target = out if is_whole else out.reshape(-1, pitch)[:, part]
+            partials = np.empty((plan.slots, narrow.width), out.dtype) if merge else NOTHING
+            (on_stored if are_stored else on_given)(target, x, NOTHING, NOTHING, weights, partials)
             if merge:
-                merge(out, partials)
+                merge(target, partials)
 
-        return run
+        return run_pass
 
-    def sddmm(self) -> Kernel:
-        problem, plan = self.problem, self.graph.plan(self.config)
-        kernel = sddmm_kernel(problem.dtype, problem.width)
-        dots = stage(kernel, task_bounds(plan.lengths, problem.width), **self._storage(plan)[0])
-        return lambda out, x, y: dots(address(out), address(x), address(y), 0, 0, 0, 0, 0.0)
+    passes = _in_passes(graph, problem, config, bind_pass)
 
-    def softmax(self) -> Kernel:
-        problem, plan = self.problem, self.graph.plan(self.config)
-        kernel = softmax_kernel(problem.dtype, problem.width, False)
-        bounds = task_bounds(plan.lengths, 3 * problem.width + 20)
-        normalise = stage(kernel, bounds, **self._storage(plan)[0])
-        cut = Plan(plan.starts[: plan.slots], plan.ends[: plan.slots], None)
-        rescale = self._rescale(plan, cut, problem.width)
-        statistics_shape = plan.slots, 2, problem.width
+    def run(out: Array, x: Array, values: Array = None) -> None:
+        if values is None:
+            passes(x, out, way.weights, True)
+        else:
+            passes(x, out, values[sources] if is_ell else values, is_ell)
 
-        def run(out: Array, values: Array) -> None:
-            statistics = np.empty(statistics_shape, out.dtype) if rescale else None
-            normalise(address(out), address(values), 0, 0, 0, 0, address(statistics), 0.0)
-            if rescale:
-                rescale(out, statistics)
+    return run
 
-        return run
 
-    def gat(self) -> Kernel:
-        problem, plan = self.problem, self.graph.plan(self.config)
-        bounds = task_bounds(plan.lengths, problem.width + 3 * problem.heads + 20)
-        most_entries = int(np.add.reduceat(plan.lengths, bounds[:-1]).max())
-        stream = self.is_large and self.row_bytes % LINE_BYTES == 0
-        stages = {
-            aligned: stage(
-                softmax_kernel(problem.dtype, problem.heads, True),
-                bounds,
-                **self._storage(plan)[0],
-                inner_kernel=self._aggregate_kernel().address,
-                scratch_bytes=most_entries * problem.heads * problem.item_bytes,
-                streams=aligned,
-            )
-            for aligned in {False, stream}
-        }
-        slots = np.arange(plan.slots + 1, dtype=np.int32)
-        rescale = self._rescale(plan, Plan(slots[:-1], slots[1:], None), problem.heads)
-        merge = self._merge(plan.merge)
+def _atomic(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+    chunk, width, reduce = min(config.chunk, graph.nnz), problem.width, _summing(problem)
+    tiles = graph.remember(("tiles", chunk), lambda: edge_tiles(graph.row_offsets, chunk))
+    scatter = stage(
+        atomic_kernel(problem.dtype, reduce),
+        task_bounds(np.full(tiles.slots, chunk, np.int32), problem),
+        **graph_fields(graph, problem, config),
+        inner_kernel=_aggregate_kernel(problem, width).address,
+        entry_rows=tiles.entry_rows,
+        chunk=chunk,
+        width=width,
+        scratch_bytes=scratch_bytes(chunk, width * problem.item_bytes),
+        streams=streams,
+    )
+    weights, merge = own_weights(graph, problem), _merge(graph, tiles.merge, problem, width)
 
-        def run(out: Array, h: Array, score_dst: Array, score_src: Array, slope: float) -> None:
-            partials = statistics = None
-            if merge:
-                partials = np.empty((plan.slots, problem.width), out.dtype)
-                statistics = np.empty((plan.slots, 2, problem.heads), out.dtype)
-            target, scores = address(out), (address(score_dst), address(score_src))
-            attend = stages[stream and target % LINE_BYTES == 0]
-            attend(target, address(h), *scores, 0, address(partials), address(statistics), slope)
-            if merge and rescale:
-                rescale(partials, statistics)
-                merge(out, partials)
+    def run(out: Array, x: Array, values: Array = None) -> None:
+        partials = np.full((tiles.slots, width), IDENTITY[reduce], out.dtype)
+        scatter(out, x, weights=weights if values is None else values, partials=partials)
+        if merge:
+            merge(out, partials)
 
-        return run
+    return run
 
-    def _aggregate_kernel(self) -> Any:
-        problem = self.problem
-        weighted = problem.weighted or problem.op == "gat"
-        shape = problem.dtype, problem.width, problem.heads
-        return aggregate_kernel(*shape, self.reduce, problem.gathers, weighted, self.stride)
 
-    def _storage(self, plan: Plan) -> tuple[dict[str, Any], Array]:
-        """The plan's fields, and the CSR entry at each stored position if they were packed.
+def _sddmm(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+    way, pitch = walk(graph, problem, config), problem.width
 
-        Columns are stored in visiting order, so that prefetching can run on into the next piece.
-        """
-        fields, columns, stride = (
-            self.common | plan_fields(plan),
-            self.graph.column_indices,
-            self.stride,
+    def bind_pass(part: slice) -> Pass:
+        width = part.stop - part.start
+        bounds = task_bounds(way.plan.lengths, problem._replace(width=width))
+        dots = stage(
+            sddmm_kernel(problem.dtype, width, pitch), bounds, **way.fields, adds=part.start
         )
-        if columns is None or not self.problem.gathers or (plan.rows is None and stride == 1):
-            return fields, None
+        return lambda y, out, x: dots(out, x if width == pitch else x[:, part], y)
 
-        def packed() -> tuple[dict[str, Any], Array]:
-            packing = pack(plan, stride)
-            ends = packing.starts + np.maximum(0, (plan.lengths - 1) * stride + 1)
-            stored = {"columns": columns[packing.sources], "entries": len(packing.sources)}
-            return stored | {"starts": packing.starts, "ends": ends}, packing.sources
+    passes = _in_passes(graph, problem, config, bind_pass)
+    return lambda out, x, y: passes(y, out, x)
 
-        changes, sources = self.graph.remember(("packed", plan, stride), packed)
-        return fields | changes, sources
 
-    def _own_weights(self, sources: Array) -> Array:
-        graph, dtype = self.graph, self.problem.dtype
-        if not self.problem.weighted:
-            return None
-        if graph.values is None:  # the problem is weighted by the values of each call
-            return None
-        if sources is None:
-            return graph.weights(dtype)
-        key = "packed weights", id(sources), dtype
-        return graph.remember(key, lambda: graph.weights(dtype)[sources])
+def _softmax(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+    way, width = walk(graph, problem, config), problem.width
+    plan, kernel = way.plan, softmax_kernel(problem.dtype, width, False)
+    normalise = stage(kernel, task_bounds(plan.lengths, problem), **way.fields)
+    if not plan.slots:
+        return normalise
+    cut = Plan(plan.starts[: plan.slots], plan.ends[: plan.slots], None)
+    rescale = _rescale(plan, cut, problem._replace(heads=width))
 
-    def _merge(self, level: Plan | None) -> Kernel | None:
-        """Finish rows from their partial results, level by level up the tree."""
-        if level is None or not len(level):
-            return None
-        width = self.problem.width
-        kernel = aggregate_kernel(self.problem.dtype, width, 1, self.reduce, False, False, 1)
-        fields = self.common | plan_fields(level) | {"ahead": 0}
-        reduce = stage(kernel, task_bounds(level.lengths, width), **fields)
-        above, slots = self._merge(level.merge), level.slots
+    def run(out: Array, values: Array) -> None:
+        statistics = np.empty((plan.slots, 2, width), out.dtype)
+        normalise(out, values, statistics=statistics)
+        rescale(out, statistics)
 
-        def run(out: Array, below: Array) -> None:
-            partials = np.empty((slots, width), out.dtype) if above else None
-            reduce(address(out), address(below), 0, 0, 0, address(partials), 0, 0.0)
-            if above:
-                above(out, partials)
+    return run
 
-        return run
 
-    def _rescale(self, plan: Plan, spans: Plan, heads: int) -> Kernel | None:
-        """Scale each slot's span of an array from the slot's own softmax to its whole row's."""
-        if plan.rows is None or not plan.slots:
-            return None
-        dtype, width = self.problem.dtype, self.problem.width
-        runs = np.flatnonzero(np.diff(plan.rows[: plan.slots], prepend=-1, append=-1)).astype(
-            np.int32
-        )
-        cut = Plan(runs[:-1], runs[1:], None)
-        stages: list[Stage] = [
-            stage(kernel, task_bounds(pieces.lengths, width), **plan_fields(pieces))
-            for kernel, pieces in [
-                (shares_kernel(dtype, heads), cut),
-                (rescale_kernel(dtype, heads, width // heads), spans),
-            ]
+def _gat(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+    way, width, heads = walk(graph, problem, config), problem.width, problem.heads
+    plan, bounds = way.plan, task_bounds(way.plan.lengths, problem)
+    attend = stage(
+        softmax_kernel(problem.dtype, heads, True),
+        bounds,
+        **way.fields,
+        inner_kernel=_aggregate_kernel(problem._replace(weighted=True), width).address,
+        scratch_bytes=int(np.add.reduceat(plan.lengths, bounds[:-1]).max())
+        * heads
+        * problem.item_bytes,
+        streams=streams,
+    )
+    merge = _merge(graph, plan.merge, problem, width)
+    if not merge:
+        return lambda out, h, dst, src, slope: attend(out, h, dst, src, slope=slope)
+    slots = np.arange(plan.slots + 1, dtype=np.int32)
+    rescale = _rescale(plan, Plan(slots[:-1], slots[1:], None), problem)
+
+    def run(out: Array, h: Array, score_dst: Array, score_src: Array, slope: float) -> None:
+        partials = np.empty((plan.slots, width), out.dtype)
+        statistics = np.empty((plan.slots, 2, heads), out.dtype)
+        attend(out, h, score_dst, score_src, NOTHING, partials, statistics, slope)
+        rescale(partials, statistics)
+        merge(out, partials)
+
+    return run
+
+
+def _summing(problem: Problem) -> str:
+    return "sum" if problem.reduce == "mean" else problem.reduce
+
+
+def _aggregate_kernel(problem: Problem, pitch: int, stride: int = 1) -> Any:
+    shape = problem.dtype, problem.width, pitch, problem.heads
+    return aggregate_kernel(*shape, _summing(problem), problem.gathers, problem.weighted, stride)
+
+
+def _in_passes(graph: PreparedGraph, problem: Problem, config: Config, bind_pass: Any) -> Pass:
+    if problem.gathers and 0 < 2 * config.features <= problem.width:
+        return sliced(problem, config.features, graph.cols, bind_pass)
+    whole: Pass = bind_pass(slice(0, problem.width))
+    return whole
+
+
+def _merge(graph: PreparedGraph, level: Plan | None, problem: Problem, pitch: int) -> Stage | None:
+    """Finish rows from their partial results, level by level up the tree."""
+    if not level:
+        return None
+    merging = Problem("segment", problem.width, problem.dtype, problem.reduce)
+    fields = graph_fields(graph, merging, Config("cut")) | plan_fields(level)
+    reduce = stage(_aggregate_kernel(merging, pitch), task_bounds(level.lengths, merging), **fields)
+    above = _merge(graph, level.merge, problem, pitch)
+    if not above:
+        return reduce
+
+    def run(out: Array, below: Array) -> None:
+        partials = np.empty((level.slots, problem.width), out.dtype)
+        reduce(out, below, partials=partials)
+        above(out, partials)
+
+    return run
+
+
+def _rescale(plan: Plan, spans: Plan, problem: Problem) -> Stage:
+    """Scale each slot's span of an array from the slot's own softmax to its whole row's."""
+    assert plan.rows is not None
+    changes = np.diff(plan.rows[: plan.slots], prepend=-1, append=-1)
+    runs, dtype, heads = np.flatnonzero(changes).astype(np.int32), problem.dtype, problem.heads
+    share, scale = (
+        stage(kernel, task_bounds(pieces.lengths, problem), **plan_fields(pieces))
+        for kernel, pieces in [
+            (shares_kernel(dtype, heads), Plan(runs[:-1], runs[1:], None)),
+            (rescale_kernel(dtype, heads, problem.width // heads), spans),
         ]
+    )
 
-        def run(target: Array, statistics: Array) -> None:
-            for each in stages:
-                each(address(target), 0, 0, 0, 0, 0, address(statistics), 0.0)
+    def run(target: Array, statistics: Array) -> None:
+        share(NOTHING, NOTHING, statistics=statistics)
+        scale(target, NOTHING, statistics=statistics)
 
-        return run
+    return run

@@ -40,6 +40,9 @@ class CpuDevice:
     def view(self, array: Array) -> Array:
         return array if type(array) is np.ndarray else host_array(array)
 
+    def upload(self, array: Array) -> Array:
+        return array
+
     def empty(self, shape: tuple[int, ...], like: Array) -> Array:
         if is_torch(like):
             return like.new_empty(shape)

@@ -14,20 +14,20 @@ _BLOCK = 4  # lanes between which a shuffle is cheap on every machine
 
 
 @primitive
-def store_dots(typing: Any, out: Any, at: Any, own: Any, y: Dense, rows: Any, part: Any) -> Any:
-    """out[at + i] = own . y[rows[i], part], added to what earlier parts left there."""
+def store_dots(
+    typing: Any, out: Any, at: Any, own: Any, y: Dense, rows: Any, part: Any, adds: Any
+) -> Any:
+    """out[at + i] = own . y[rows[i], part], on top of what is there if `adds`."""
 
     def emit(context: Any, builder: Builder, *arguments: Value) -> None:
-        results, first, tile, base, row_tuple, part = arguments
+        results, first, tile, base, row_tuple, part, adding = arguments
         products = [
             _products(builder, y, tile, base, builder.sext(row, part.type), part)
             for row in cgutils.unpack_tuple(builder, row_tuple)
         ]
         sums = _sum_lanes(builder, products)
         target = builder.bitcast(builder.gep(results, [first]), sums.type.as_pointer())
-        if y.tiling.parts > 1:
-            is_first = builder.icmp_signed("==", part, part.type(0))
-            sums = builder.select(is_first, sums, builder.fadd(sums, builder.load(target, align=1)))
+        sums = builder.select(adding, builder.fadd(sums, builder.load(target, align=1)), sums)
         builder.store(sums, target, align=1)
 
     result: tuple[Any, Emit] = types.void, emit

@@ -20,22 +20,23 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from .memory import LINE_BYTES, Emit, fetch_add, primitive
+from .memory import LINE_BYTES, Emit, data_of, fetch_add, primitive
 from .tiles import Builder, Value
 
-# What a kernel is told. Arrays go by address, 0 for none. Each thread gets a copy of its own.
+# What a kernel is told. Arrays go by address. Each thread gets a copy of its own.
 _FIELDS = (
     *("next_task", "last_task"),  # this thread's queue; others steal from it when theirs is empty
     *("kernel", "inner_kernel", "scratch", "scratch_bytes"),
-    *("starts", "ends", "rows", "slots"),  # the plan, with starts and ends in storage order
+    *("starts", "ends", "rows", "slots"),  # the plan, in storage order; `rows` may be 0 for none
     *("origins", "weights_at_origins"),  # where each piece starts in CSR order
     *("row_offsets", "columns", "entries", "entry_rows", "chunk", "width"),
-    *("averages", "ahead", "streams"),
+    *("averages", "adds", "ahead", "streams"),
     *("out", "x", "y", "z", "weights", "partials", "statistics"),
 )
 CALL = np.dtype([*((field, np.int64) for field in _FIELDS), ("slope", np.float64)])
 Call = Any  # one record of that type
-Body = Callable[[Call, int, int], None]
+Stage = Callable[..., None]
+NOTHING = np.empty(0)  # stands for an array that a kernel does not use
 
 _CALL_BYTES = CALL.itemsize
 _RECORD = numba.from_dtype(CALL)
@@ -62,7 +63,7 @@ def _cached_as(function: Callable[..., Any], *variant: object) -> Callable[..., 
     return function
 
 
-def compile_kernel(body: Body, *variant: object) -> Any:
+def compile_kernel(body: Callable[[Call, int, int], None], *variant: object) -> Any:
     """Compile `body`, or load it from disk. It may close over plain constants only."""
     signature = types.void(_RECORD, types.int64, types.int64)
     return numba.cfunc(signature, cache=True, error_model="numpy")(_cached_as(body, *variant))
@@ -79,32 +80,22 @@ def invoke(typing: Any, kernel: Any, call: Any, first: Any, last: Any) -> tuple[
     return types.void, emit
 
 
-def _launcher(parallel: bool) -> Callable[..., None]:
-    def run_tasks(
-        template: Any,
-        bounds: NDArray[np.int64],
-        threads: int,
-        out: int,
-        x: int,
-        y: int,
-        z: int,
-        weights: int,
-        partials: int,
-        statistics: int,
-        slope: float,
-    ) -> None:
+@cache
+def _launcher(parallel: bool) -> Any:
+    def run_tasks(template: Any, bounds: Any, threads: int, arrays: Any, slope: float) -> None:
         tasks, scratch_bytes = len(bounds) - 1, template[0].scratch_bytes
         calls = np.empty(threads, CALL)
         scratch = np.empty((threads, scratch_bytes + LINE_BYTES), np.uint8)
         for thread in range(threads):
             calls[thread] = template[0]
             call = calls[thread]
-            call.out, call.x, call.y, call.z, call.slope = out, x, y, z, slope
-            call.weights, call.partials, call.statistics = weights, partials, statistics
-            call.next_task, call.last_task = (
-                tasks * thread // threads,
-                tasks * (thread + 1) // threads,
-            )
+            call.out, call.x = data_of(arrays[0]), data_of(arrays[1])
+            call.y, call.z, call.slope = data_of(arrays[2]), data_of(arrays[3]), slope
+            call.weights, call.partials = data_of(arrays[4]), data_of(arrays[5])
+            call.statistics = data_of(arrays[6])
+            call.streams &= call.out % LINE_BYTES == 0
+            call.next_task = tasks * thread // threads
+            call.last_task = tasks * (thread + 1) // threads
         queues = np.int64(calls.ctypes.data)
         for thread in numba.prange(threads):
             start = np.int64(scratch[thread].ctypes.data)
@@ -119,36 +110,46 @@ def _launcher(parallel: bool) -> Callable[..., None]:
                     invoke(calls[thread].kernel, calls[thread], bounds[task], bounds[task + 1])
 
     only_loops = dict.fromkeys(("comprehension", "reduction", "setitem", "numpy", "fusion"), False)
-    signature = (_RECORD[::1], types.int64[::1], *[types.int64] * 8, types.float64)
-    jit = numba.njit(signature, cache=True, nogil=True, parallel=parallel and only_loops)
-    launcher: Callable[..., None] = jit(_cached_as(run_tasks, parallel)).get_overload(signature)
-    return launcher
-
-
-@cache
-def _serial() -> Callable[..., None]:
-    return _launcher(parallel=False)
-
-
-@cache
-def _parallel() -> Callable[..., None]:
+    identities = types.UniTuple(types.int64, 7)
+    signature = _RECORD[::1], types.int64[::1], types.int64, identities, types.float64
     torch = sys.modules.get("torch")
     torch_threads = torch and torch.get_num_threads()
-    launcher = _launcher(parallel=True)
+    jit = numba.njit(signature, cache=True, nogil=True, parallel=parallel and only_loops)
+    launcher = jit(_cached_as(run_tasks, parallel)).get_overload(signature)
     if torch:
         torch.set_num_threads(torch_threads)  # starting Numba's pool resets OpenMP's count
     return launcher
 
 
-def launch(template: NDArray[np.void], bounds: NDArray[np.int64], *arguments: float) -> None:
-    """Run the template's kernel on each range between `bounds`.
+def stage(kernel: Any, bounds: NDArray[np.int64], **fields: Any) -> Stage:
+    """Ready a kernel to run on each range between `bounds`.
 
-    `arguments` are the call's out, x, y, z, weights, partials, statistics and slope.
+    Fields are those of `CALL` that no call changes: numbers, or arrays, which are kept alive.
     """
-    if len(bounds) > 2 and _pool.acquire(blocking=False):
-        try:
-            _parallel()(template, bounds, numba.get_num_threads(), *arguments)
-        finally:
-            _pool.release()
-    else:
-        _serial()(template, bounds, 1, *arguments)
+    template = np.zeros(1, CALL)
+    template["kernel"] = kernel.address
+    for name, value in fields.items():
+        template[name] = value.ctypes.data if isinstance(value, np.ndarray) else value or 0
+    is_parallel = len(bounds) > 2
+
+    def run(
+        out: NDArray[Any],
+        x: NDArray[Any],
+        y: NDArray[Any] = NOTHING,
+        z: NDArray[Any] = NOTHING,
+        weights: NDArray[Any] = NOTHING,
+        partials: NDArray[Any] = NOTHING,
+        statistics: NDArray[Any] = NOTHING,
+        slope: float = 0.0,
+        kept: object = fields,
+    ) -> None:
+        arrays = id(out), id(x), id(y), id(z), id(weights), id(partials), id(statistics)
+        if is_parallel and _pool.acquire(False):
+            try:
+                _launcher(True)(template, bounds, numba.get_num_threads(), arrays, slope)
+            finally:
+                _pool.release()
+        else:
+            _launcher(False)(template, bounds, 1, arrays, slope)
+
+    return run

@@ -38,9 +38,9 @@ def primitive(define: Callable[..., tuple[Any, Emit]]) -> Any:
 class Dense(types.Type):  # type: ignore[misc]
     """A row-major matrix whose width is known when compiling. `x[row, part]` is a tile."""
 
-    def __init__(self, tile: Tile) -> None:
-        self.tile, self.tiling = tile, tile.tiling
-        super().__init__(f"Dense({tile.tiling})")
+    def __init__(self, tile: Tile, pitch: int) -> None:
+        self.tile, self.tiling, self.pitch = tile, tile.tiling, pitch
+        super().__init__(f"Dense({tile.tiling}, {pitch})")
 
     def locate(self, builder: Builder, part: Value) -> tuple[Value, Value, Value]:
         """A tile's first head, its offset in the row, and its values that the last one covered."""
@@ -55,7 +55,7 @@ class Dense(types.Type):  # type: ignore[misc]
         return head, offset, builder.sub(wanted, start)
 
     def tile_start(self, builder: Builder, base: Value, row: Value, part: Value) -> Value:
-        row_start = builder.mul(row, row.type(self.tiling.width))
+        row_start = builder.mul(row, row.type(self.pitch))
         return builder.gep(base, [builder.add(row_start, self.locate(builder, part)[1])])
 
     def pointers(self, builder: Builder, base: Value, row: Value, part: Value) -> list[Value]:
@@ -90,9 +90,31 @@ def pointer(typing: Any, address: Any, dtype: Any) -> tuple[Any, Emit]:
 
 
 @primitive
-def dense(typing: Any, address: Any, dtype: Any, width: Any, heads: Any, held: Any) -> Any:
-    shape = (constant.literal_value for constant in (dtype, width, heads, held))
-    return _cast_to(Dense(Tile(tiling(*shape))))
+def dense(typing: Any, address: Any, dtype: Any, width: Any, pitch: Any) -> tuple[Any, Emit]:
+    """Rows of `width` values that lie `pitch` values apart."""
+    shape = tiling(dtype.literal_value, width.literal_value)
+    return _cast_to(Dense(Tile(shape), pitch.literal_value))
+
+
+@primitive
+def tiled(typing: Any, x: Dense, heads: Any, held: Any) -> tuple[Any, Emit]:
+    """The same rows, in tiles that keep `heads` apart and leave room for `held` at once."""
+    shape = tiling(x.tiling.dtype, x.tiling.width, heads.literal_value, held.literal_value)
+    return Dense(Tile(shape), x.pitch), lambda context, builder, base, *_: base
+
+
+@primitive
+def data_of(typing: Any, identity: Any) -> tuple[Any, Emit]:
+    """The data of the NumPy array with this `id`: its first field, fixed by NumPy's C interface.
+
+    Asking from Python takes a microsecond an array, as long as a small graph's whole product.
+    """
+
+    def emit(context: Any, builder: Builder, array: Value) -> Value:
+        field = builder.add(array, array.type(object.__basicsize__))
+        return builder.load(builder.inttoptr(field, array.type.as_pointer()))
+
+    return types.int64, emit
 
 
 def _row_and_part(context: Any, builder: Builder, kinds: Any, index: Value) -> list[Value]:
@@ -167,7 +189,7 @@ def prefetch(typing: Any, x: Dense, row: Any, part: Any) -> tuple[Any, Emit]:
 
     def emit(context: Any, builder: Builder, *where: Value) -> None:
         item_bytes = x.tile.item.bitwidth // 8
-        size, row_bytes = x.tiling.group * x.tiling.span * item_bytes, x.tiling.width * item_bytes
+        size, row_bytes = x.tiling.group * x.tiling.span * item_bytes, x.pitch * item_bytes
         straddles = row_bytes % LINE_BYTES and LINE_BYTES % row_bytes
         start = builder.bitcast(x.tile_start(builder, *where), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])

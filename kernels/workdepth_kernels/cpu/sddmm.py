@@ -16,14 +16,18 @@ from .tiling import tiling
 
 
 @cache
-def sddmm_kernel(dtype: str, width: int) -> Any:
-    parts = tiling(dtype, width).parts
+def sddmm_kernel(dtype: str, width: int, pitch: int) -> Any:
+    """`pitch` is x's full width. In a slice y is a copy, and all but the first `call.adds`."""
+    parts, is_only_part = (
+        tiling(dtype, width).parts,
+        tiling(dtype, width).parts == 1 and width == pitch,
+    )
 
     def sddmm(call: Call, first_piece: int, last_piece: int) -> None:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
         rows, origins = pointer(call.rows, "int32"), pointer(call.origins, "int32")
         columns, out = pointer(call.columns, "int32"), pointer(call.out, dtype)
-        x, y = dense(call.x, dtype, width, 1, 1), dense(call.y, dtype, width, 1, 1)
+        x, y = dense(call.x, dtype, width, pitch), dense(call.y, dtype, width, width)
         is_reordered, entries, lead = call.rows != 0, call.entries, call.ahead
 
         for piece in range(first_piece, last_piece):
@@ -35,6 +39,7 @@ def sddmm_kernel(dtype: str, width: int) -> Any:
                 if is_reordered and ahead:
                     prefetch(x, rows[min(piece + 4, last_piece - 1)], part)
                 own, entry = x[row, part], start
+                adds = False if is_only_part else call.adds + part > 0
                 while entry + 3 < end:
                     if ahead:
                         for later in range(entry + ahead, entry + ahead + 4):
@@ -45,12 +50,12 @@ def sddmm_kernel(dtype: str, width: int) -> Any:
                         columns[entry + 2],
                         columns[entry + 3],
                     )
-                    store_dots(out, entry + shift, own, y, four, part)
+                    store_dots(out, entry + shift, own, y, four, part, adds)
                     entry += 4
                 while entry < end:
                     if ahead:
                         prefetch(y, columns[entry + ahead], part)
-                    store_dots(out, entry + shift, own, y, (columns[entry],), part)
+                    store_dots(out, entry + shift, own, y, (columns[entry],), part, adds)
                     entry += 1
 
-    return compile_kernel(sddmm, dtype, width)
+    return compile_kernel(sddmm, dtype, width, pitch)

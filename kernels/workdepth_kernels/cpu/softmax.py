@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from .launch import Call, compile_kernel, invoke
-from .memory import constant_tile, dense, pointer, prefetch
+from .memory import constant_tile, dense, pointer, prefetch, tiled
 from .tiles import exp, leaky_relu, maximum
 from .tiling import tiling
 
@@ -31,17 +31,17 @@ def softmax_kernel(dtype: str, width: int, attends: bool) -> Any:
     def softmax(call: Call, first_piece: int, last_piece: int) -> None:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
         rows, columns = pointer(call.rows, "int32"), pointer(call.columns, "int32")
-        statistics = dense(call.statistics, dtype, width, 1, 4)
+        statistics = tiled(dense(call.statistics, dtype, width, width), 1, 4)
         is_reordered, slots, entries, lead = call.rows != 0, call.slots, call.entries, call.ahead
         if attends:
             call.weights = call.scratch - starts[first_piece] * row_bytes
-            scores = weights = dense(call.weights, dtype, width, 1, 4)
-            score_dst = dense(call.y, dtype, width, 1, 4)
-            score_src = dense(call.z, dtype, width, 1, 4)
+            scores = weights = tiled(dense(call.weights, dtype, width, width), 1, 4)
+            score_dst = tiled(dense(call.y, dtype, width, width), 1, 4)
+            score_src = tiled(dense(call.z, dtype, width, width), 1, 4)
             slope = call.slope
         else:
-            scores = dense(call.x, dtype, width, 1, 4)
-            weights = dense(call.out, dtype, width, 1, 4)
+            scores = tiled(dense(call.x, dtype, width, width), 1, 4)
+            weights = tiled(dense(call.out, dtype, width, width), 1, 4)
 
         for piece in range(first_piece, last_piece):
             start, end = starts[piece], ends[piece]

@@ -17,7 +17,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .tiling import Tiling
 
-Builder = Value = Any  # llvmlite has no annotations
+# llvmlite has no annotations.
+Builder = Any
+Value = Any
 FUSABLE = ("contract",)  # the only liberty taken with IEEE arithmetic: a * b + c rounds once
 
 

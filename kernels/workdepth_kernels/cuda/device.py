@@ -76,6 +76,9 @@ class CudaDevice:
         strides = tuple(stride * size for stride in array.stride())
         return self.xp.ndarray(tuple(array.shape), dtype, pointer, strides)
 
+    def upload(self, array: Array) -> Array:
+        return self.xp.asarray(array, blocking=True)
+
     def empty(self, shape: tuple[int, ...], like: Array) -> Array:
         return like.new_empty(shape) if is_torch(like) else self.xp.empty(shape, like.dtype)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..devices import Array, Device
 from ..graph import PreparedGraph
@@ -85,7 +84,7 @@ class Uploads:
             rows = _rows(plan)
             labels = np.searchsorted(cut_rows, rows) if renumbers else rows
             fields = np.stack([starts, plan.lengths, labels, degrees[rows]], axis=1, dtype=np.int32)
-            return Level(self._upload(fields), len(plan), plan.slots)
+            return Level(self.device.upload(fields), len(plan), plan.slots)
 
         levels = [level(first, self._packing().starts if self._order else first.starts)]
         plan = first.merge
@@ -95,14 +94,10 @@ class Uploads:
         return levels
 
     def _array(self, key: Hashable, make: Callable[[], Any], needed: object = True) -> Array | None:
-        return self._kept(key, lambda: self._upload(make())) if needed else None
+        return self._kept(key, lambda: self.device.upload(make())) if needed else None
 
     def _kept(self, key: Hashable, make: Callable[[], T]) -> T:
         return self.graph.remember((self.device.name, key), make)
-
-    def _upload(self, array: NDArray[Any]) -> Array:
-        # Blocking, because the next call may come on another stream.
-        return self.device.xp.asarray(array, blocking=True)
 
 
 def _rows(plan: Plan) -> Indices:

@@ -109,7 +109,7 @@ def negative_extremes() -> Examples:
 
 @awkward()
 def nan_propagates() -> Examples:
-    rows = [[NAN, 1, 3], [1, NAN, 3], [1, 3, NAN], [*range(9), NAN, *range(9)], [2]]
+    rows = [[NAN, 1, 3], [1, NAN, 3], [1, 3, NAN], [1.0] * 9 + [NAN] + [3.0] * 9, [2.0]]
     for reduce in REDUCTIONS:
         yield from reduces(rows, reduce, [NAN, NAN, NAN, NAN, 2])
     yield from normalises([[0, NAN], [-INF] * 8 + [NAN], [3]], [NAN] * 11 + [1])

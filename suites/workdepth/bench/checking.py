@@ -28,7 +28,7 @@ class Verdict:
 
 def widened(array: NDArray[Any]) -> Floats:
     """The same values in a type that Numba knows."""
-    return np.require(array, np.float64 if array.dtype == np.float64 else np.float32, "CA")
+    return np.require(array, np.float64 if array.dtype == np.float64 else np.float32, ["C", "A"])
 
 
 def check(

@@ -40,7 +40,12 @@ class Dataset:
 
     def save(self, folder: Path) -> None:
         a = self.matrix
-        arrays = {"data": a.data, "indices": a.indices, "indptr": a.indptr, "shape": a.shape}
+        arrays: dict[str, Any] = {
+            "data": a.data,
+            "indices": a.indices,
+            "indptr": a.indptr,
+            "shape": a.shape,
+        }
         for name, array in (arrays | self.operands | self.reference._asdict()).items():
             np.save(folder / f"{name}.npy", array)
 

@@ -1,10 +1,11 @@
 """Run one small example through every schedule of its operation, and say what went wrong."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workdepth_kernels import SCHEDULES, Config, prepare
 from workdepth_kernels.devices import get_device, host_array, numpy_dtype
@@ -14,6 +15,7 @@ from .operations import OPERATIONS, Entries, draw, draw_operands
 from .reference import Reference
 
 DTYPES = {"cpu": ("float32", "float64"), "cuda": ("float32", "float64", "float16", "bfloat16")}
+Schedules = Sequence[str | Config]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ class Example:
     repeats: int = 1
     dtypes: tuple[str, ...] = DTYPES["cuda"]
 
+    @property
+    def exactness(self) -> list[bool]:
+        """Drawn operands are tried both as small integers and as fractions."""
+        if not self.given:
+            return [True, False]
+        return [self.expected is not None and self.op != "softmax"]
+
 
 def variants(op: str) -> list[str | Config]:
     """Each schedule as it is tuned, and with chunks so small that even short rows are cut."""
@@ -38,47 +47,54 @@ def variants(op: str) -> list[str | Config]:
 
 
 def faults(
-    example: Example, device: str, dtype: str, schedules: list[str | Config] | None = None
+    example: Example, device: str, dtype: str, schedules: Schedules | None = None
 ) -> Iterator[str]:
     """Yield a sentence for each schedule that gets the example wrong."""
-    if dtype not in example.dtypes:
-        return
+    for exact in example.exactness if dtype in example.dtypes else []:
+        fault_of = _checker(example, device, dtype, exact)
+        for schedule in schedules or variants(example.op):
+            if fault := fault_of(schedule):
+                problem = f"{example.op} {example.reduce}, width {example.width}, {dtype}"
+                yield f"{problem}, {schedule}: {fault}"
+
+
+def _checker(
+    example: Example, device: str, dtype: str, exact: bool
+) -> Callable[[str | Config], str]:
     operation, xp, kind = OPERATIONS[example.op], get_device(device).xp, numpy_dtype(dtype)
     graph, entries, rng = prepare(example.a), Entries.of(example.a), np.random.default_rng(0)
     shapes = operation.shapes(*entries.shape, graph.nnz, example.width, example.heads)
-    is_exact = not example.given or (example.expected is not None and example.op != "softmax")
-    for exact in {is_exact, example.expected is not None and is_exact}:
-        dense = draw_operands(example.op, shapes, rng, kind, exact)
-        dense |= {name: np.asarray(values).astype(kind) for name, values in example.given.items()}
-        options = {}
-        if example.edge_values:
-            entries = replace(entries, values=draw(rng, (graph.nnz,), kind, exact))
-            options["values"] = xp.asarray(entries.values)
-        shape, reference = shapes["out"], _reference(example, entries, dense, kind)
-        if example.expected is not None:
-            shape = (len(reference.expected), *shape[1:])
-        operands = {name: example.lay_out(xp, xp.asarray(each)) for name, each in dense.items()}
-        out = example.lay_out(xp, xp.empty(shapes["out"], kind))
-        for schedule in schedules or variants(example.op):
-            call = operation.bound_call(
-                graph, operands, example.reduce, out=out, schedule=schedule, **options
-            )
-            results = []
-            for _ in range(example.repeats):
-                out.fill(np.nan)
-                results.append(np.array(host_array(call()[len(out) - shape[0] :])))
-            fault = check(results[0], shape, reference, dtype, exact=exact).fault
-            is_atomic = getattr(schedule, "schedule", schedule) == "atomic"
-            if len({result.tobytes() for result in results}) > 1 and not is_atomic:
-                fault = "repeated calls gave different bits"
-            if fault:
-                yield f"{example.op} {example.reduce}, width {example.width}, {dtype}, {schedule}: {fault}"
-
-
-def _reference(example: Example, entries: Entries, dense: Any, kind: np.dtype[Any]) -> Reference:
+    dense = draw_operands(example.op, shapes, rng, kind, exact)
+    dense |= {name: np.asarray(values).astype(kind) for name, values in example.given.items()}
+    operands = {name: example.lay_out(xp, xp.asarray(each)) for name, each in dense.items()}
+    out = example.lay_out(xp, xp.empty(shapes["out"], kind))
+    options = {"out": out}
+    if example.edge_values:
+        entries = replace(entries, values=draw(rng, (graph.nnz,), kind, exact))
+        options["values"] = xp.asarray(entries.values)
     if example.expected is None:
-        return OPERATIONS[example.op].reference(entries, dense, example.reduce)
-    stated = np.asarray(example.expected, np.float64).reshape(-1, example.width)
-    expected = stated.astype(kind).astype(np.float64)
-    few = np.full(len(expected), 4.0)
-    return Reference(expected, np.abs(expected).astype(np.float32), few, 0 * few)
+        reference = operation.reference(entries, dense, example.reduce)
+    else:
+        reference = _stated(np.asarray(example.expected).astype(kind).reshape(-1, example.width))
+    shape = (len(reference.expected), *out.shape[1:])
+
+    def result(schedule: str | Config) -> NDArray[Any]:
+        out.fill(np.nan)
+        operation.bound_call(graph, operands, example.reduce, schedule=schedule, **options)()
+        return np.array(host_array(out[len(out) - shape[0] :]))
+
+    def fault_of(schedule: str | Config) -> str:
+        first, *later = (result(schedule) for _ in range(example.repeats))
+        is_atomic = getattr(schedule, "schedule", schedule) == "atomic"
+        if not is_atomic and any(each.tobytes() != first.tobytes() for each in later):
+            return "repeated calls gave different bits"
+        return check(first, shape, reference, dtype, exact=exact).fault
+
+    return fault_of
+
+
+def _stated(values: NDArray[Any]) -> Reference:
+    expected, few_roundings = values.astype(np.float64), np.full(len(values), 4.0)
+    return Reference(
+        expected, np.abs(expected).astype(np.float32), few_roundings, 0 * few_roundings
+    )

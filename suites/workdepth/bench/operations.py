@@ -32,7 +32,8 @@ class Entries:
     @classmethod
     def of(cls, matrix: Any) -> "Entries":
         coo = matrix.tocoo(copy=False)
-        return cls(coo.shape, *(np.asarray(each, np.int32) for each in coo.coords), coo.data)
+        rows, columns = (np.asarray(each, np.int32) for each in coo.coords)
+        return cls(coo.shape, rows, columns, coo.data)
 
     @cached_property
     def positions(self) -> NDArray[np.int32]:

@@ -1,16 +1,17 @@
 """Assemble the rows of the results table."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from workdepth import graphs
 from workdepth.implementations.registry import Entrant
 from workdepth.results.schema import SCHEMA
+from workdepth_kernels import PreparedGraph
 from workdepth_kernels.cost import counts, model
 from workdepth_kernels.cost.profile import Profile
-from workdepth_kernels.cost.structure import Structure
+from workdepth_kernels.cost.structure import Structure, structure_of
 
 from .provenance import code_hash, digest
 from .spec import Spec
@@ -63,6 +64,19 @@ class RowMaker:
     structure: Structure
     profile: Profile
     reorder_s: float
+
+    @classmethod
+    def of(
+        cls,
+        machine: str,
+        spec: Spec,
+        graph: Row,
+        matrix: Any,
+        profile: Profile,
+        reorder_s: float = np.nan,
+    ) -> Self:
+        structure = structure_of(PreparedGraph(matrix.indptr, None, None, matrix.shape[1]))
+        return cls(machine, spec, graph, structure, profile, reorder_s)
 
     def __call__(self, entrant: Entrant, outcome: Row) -> Row:
         spec, implementation = self.spec, entrant.implementation

@@ -15,9 +15,7 @@ from workdepth import graphs
 from workdepth.errors import UsageError
 from workdepth.implementations.registry import Entrant
 from workdepth.results import store as results
-from workdepth_kernels import PreparedGraph
 from workdepth_kernels.cost.profile import Profile
-from workdepth_kernels.cost.structure import structure_of
 
 from . import provenance
 from .agenda import Agenda, memory_needed
@@ -51,7 +49,7 @@ def run_sweep(
         by_device = {spec.device: spec for spec in agenda.cases}
         machines = {device: _describe(spec, workers) for device, spec in by_device.items()}
         names = {device: provenance.machine_name(each) for device, each in machines.items()}
-        # Named after all that must not change, so that the same command resumes and a new one starts afresh.
+        # Named after all that must not change: the same command resumes, and new code starts anew.
         folder = out or Path(
             "runs", f"{sweep.name}-{provenance.digest([names, hashes, fingerprints])[:6]}"
         )
@@ -149,11 +147,10 @@ class _Session:
                 start = perf_counter()
                 matrix = graphs.reorder(given, order, seed)
                 reorder_s = perf_counter() - start
-            structure = structure_of(PreparedGraph(matrix.indptr, None, None, matrix.shape[1]))
             for spec, entrants in of_order:
                 profile, described = self._profile(spec), self.store.run.graphs[spec.graph]
-                make_row = RowMaker(
-                    self.machines[spec.device], spec, described, structure, profile, reorder_s
+                make_row = RowMaker.of(
+                    self.machines[spec.device], spec, described, matrix, profile, reorder_s
                 )
                 self.progress.doing(f"{spec.op}, width {spec.width}, {spec.graph}")
                 for standing in self._standings(spec, entrants, matrix, profile):

@@ -19,12 +19,11 @@ from typing import Any
 import cloudpickle
 
 from workdepth.implementations.registry import Entrant, Unsupported
-from workdepth_kernels.cost.profile import Profile, stored_or
-from workdepth_kernels.devices import get_device
+from workdepth_kernels.cost.profile import Profile
 
 from .case import Arrays
 from .dataset import Dataset
-from .rigs import Sample, get_rig
+from .rigs import Sample, get_rig, measured_profile
 from .spec import Spec
 from .trial import Trial, WrongResultError
 
@@ -40,11 +39,7 @@ class Server:
         return get_rig(device).describe()
 
     def profile(self, device: str, again: bool) -> Profile:
-        profile = stored_or(get_device(device).profile())
-        if again or profile.source != "measured":
-            profile = get_rig(device).calibrate()
-            profile.store()
-        return profile
+        return measured_profile(device, again)
 
     def require(self, modules: tuple[str, ...]) -> None:
         for module in modules:
@@ -109,6 +104,7 @@ def serve() -> None:
         with suppress(OSError):  # when memory runs out, the system should end us and not the runner
             Path("/proc/self/oom_score_adj").write_text("1000")
     server = Server()
+    reply: tuple[Any, dict[str, Any] | None]
     with suppress(EOFError):
         while True:
             request = pickle.load(requests)

@@ -44,7 +44,7 @@ class Trial:
 
     def burst(self) -> list[Sample]:
         """Warm up, then sample for one turn."""
-        cold, samples = self.case.cache == "cold", []
+        cold, samples = self.case.cache == "cold", list[Sample]()
         gc.disable()
         try:
             start = perf_counter()

@@ -95,7 +95,8 @@ class Worker:
     @contextmanager
     def _watched(self, process: psutil.Popen, timeout_s: float) -> Iterator[list[dict[str, str]]]:
         """Kill the process if it hangs or eats the memory, and say so in the list."""
-        answered, deadline, verdicts = threading.Event(), monotonic() + timeout_s, []
+        answered, deadline = threading.Event(), monotonic() + timeout_s
+        verdicts: list[dict[str, str]] = []
 
         def watch() -> None:
             while not verdicts and not answered.wait(0.1):
@@ -118,7 +119,7 @@ class Worker:
             watcher.join()
 
     def _post_mortem(self, process: psutil.Popen) -> dict[str, str]:
-        code = process.wait()
+        code = process.wait() or 0
         self.log.seek(0)
         log = self.log.read().decode(errors="replace").strip()
         if code >= 0:

@@ -8,7 +8,8 @@ import typer
 from . import options as shared
 from .options import Device, Folder, Plugins, axis, given, option
 
-Texts, Numbers = list[str] | None, list[int] | None
+Texts = list[str] | None
+Numbers = list[int] | None
 
 
 def run(

@@ -9,7 +9,8 @@ from workdepth.axes import CHOICES
 
 
 def option(text: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=text, **{"show_default": False} | settings)
+    settings.setdefault("show_default", False)
+    return typer.Option(*names, help=text, **settings)
 
 
 def axis(name: str) -> Any:

@@ -37,9 +37,7 @@ class RunProgress:
 
     def begin(self, folder: Path, done: int, total: int) -> None:
         if done:
-            self.say(
-                f"{folder} has {done} of these {total} rows. To measure them anew, choose another --out."
-            )
+            self.say(f"{folder} has {done} of these {total} rows; another --out starts anew.")
         self.bar.update(self.task, completed=done, total=total)
 
     def doing(self, activity: str) -> None:

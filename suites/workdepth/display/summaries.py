@@ -89,9 +89,8 @@ def print_comparison(compared: pd.DataFrame) -> None:
         print_table("B against A", [*case[:-1], "kernel", "A", "B", "speed-up", "B is"], lines)
     say(", ".join(f"{count} {verdict}" for verdict, count in Counter(compared["verdict"]).items()))
     if len(ratios := compared["speedup"].dropna()):
-        say(
-            f"Speed-up of B over A: geometric mean {ranking.geometric_mean(ratios):.3f}x, worst case {ratios.min():.3f}x"
-        )
+        mean, worst = ranking.geometric_mean(ratios), ratios.min()
+        say(f"Speed-up of B over A: geometric mean {mean:.3f}x, worst case {worst:.3f}x")
 
 
 def _size(graph: GraphSource) -> tuple[int, int, int] | None:

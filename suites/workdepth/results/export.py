@@ -39,7 +39,7 @@ def latex(table: pd.DataFrame) -> str:
     wide = text.assign(cell=cells).pivot_table(
         "cell", list(map(_escaped, case)), "label", "first", "--", sort=False
     )
-    title = f"% {table['op'].iloc[0]} on {table['device'].iloc[0]}: median time in ms. Needs booktabs.\n"
+    title = f"% {table['op'].iloc[0]} on {table['device'].iloc[0]}: median ms. Needs booktabs.\n"
     columns = "l" * len(case) + "r" * wide.shape[1]
     return title + wide.reset_index().style.hide().to_latex(hrules=True, column_format=columns)
 

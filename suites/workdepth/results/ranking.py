@@ -28,7 +28,7 @@ def contenders(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def against_peers(table: pd.DataFrame) -> pd.DataFrame:
-    """Every correct row but the peers', with its case's fastest `peer` and its `speedup` over it."""
+    """Every correct row but the peers', with its case's fastest `peer` and the `speedup`."""
     ranked = contenders(table)
     best = ranked[ranked["role"] == "peer"].drop_duplicates(list(CASE))
     peers = best[list(CASE)].assign(peer=best["label"], peer_time_s=best["time_s"])

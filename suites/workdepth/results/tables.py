@@ -53,7 +53,6 @@ def read(path: Path, columns: Columns) -> pd.DataFrame:
             dtype=dict(columns),
             keep_default_na=False,
             na_values=missing,
-            float_precision="round_trip",
         )
     except ValueError as error:
         raise UsageError(f"{path}: not a table that workdepth wrote: {error}") from error

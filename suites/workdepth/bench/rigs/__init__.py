@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from workdepth_kernels.cost.profile import Profile
+from workdepth_kernels.cost.profile import Profile, stored_or
+from workdepth_kernels.devices import get_device
 
 Call = Callable[[], Any]
 
@@ -64,3 +65,12 @@ def get_rig(device: str) -> Rig:
     from .cpu import CpuRig
 
     return CpuRig()
+
+
+def measured_profile(device: str, again: bool = False) -> Profile:
+    """This machine's constants: measured once, and then kept."""
+    profile = stored_or(get_device(device).profile())
+    if again or profile.source != "measured":
+        profile = get_rig(device).calibrate()
+        profile.store()
+    return profile

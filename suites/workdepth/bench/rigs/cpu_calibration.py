@@ -14,9 +14,8 @@ import workdepth_kernels as kernels
 from workdepth_kernels.cost.profile import GATHER_BYTES, Profile
 from workdepth_kernels.cpu.device import aligned_empty
 from workdepth_kernels.cpu.host import reported_profile
-from workdepth_kernels.cpu.launch import Call, compile_kernel
+from workdepth_kernels.cpu.launch import Call, compile_kernel, stage
 from workdepth_kernels.cpu.memory import constant_tile, dense, pointer, prefetch, stream
-from workdepth_kernels.cpu.stages import address, stage
 
 _LINE = 16  # float32 values
 _BYTES_PER_TIMING = 8 << 20
@@ -33,7 +32,7 @@ def calibrate() -> Profile:
 
     def on_threads(kernel: Any, count: int = threads, **fields: Any) -> Callable[[], None]:
         run = stage(kernel, np.arange(count + 1), **fields)
-        return partial(run, address(sink), address(table), 0, 0, 0, 0, 0, 1.0)
+        return partial(run, sink, table, slope=1.0)
 
     def streaming(kernel: Any, size: int, **fields: Any) -> float:
         repeats = max(1, _BYTES_PER_TIMING // size)
@@ -42,7 +41,7 @@ def calibrate() -> Profile:
 
     def gathering(kernel: Any, row_bytes: int, size: int) -> float:
         rows = size // row_bytes
-        # Each thread visits its rows in one random cycle, so all are `size` bytes from their last use.
+        # Rows come in one random cycle, so that each is `size` bytes from its last use.
         cycle = np.random.default_rng(0).permutation(rows).astype(np.int32)
         each, repeats = rows // threads, max(1, _BYTES_PER_TIMING // size)
         columns = np.r_[cycle, np.zeros(_AHEAD_BYTES // 64, np.int32)]
@@ -97,8 +96,8 @@ def _multiplier(chains: int) -> Any:
 
     def multiply(call: Call, thread: int, _: int) -> None:
         x, sink = (
-            dense(call.x, "float32", chains, 1, 1),
-            dense(call.out + 4096 * thread, "float32", chains, 1, 1),
+            dense(call.x, "float32", chains, chains),
+            dense(call.out + 4096 * thread, "float32", chains, chains),
         )
         total, factor = x[0, 0], np.float32(call.slope / 2)
         for _ in range(call.entries):
@@ -111,8 +110,8 @@ def _multiplier(chains: int) -> Any:
 def _reader() -> Any:
     def read(call: Call, thread: int, _: int) -> None:
         x, sink = (
-            dense(call.x, "float32", 64, 1, 1),
-            dense(call.out + 4096 * thread, "float32", 64, 1, 1),
+            dense(call.x, "float32", 64, 64),
+            dense(call.out + 4096 * thread, "float32", 64, 64),
         )
         total, rows = constant_tile(x, 0.0), call.entries
         for _ in range(call.chunk):
@@ -126,7 +125,7 @@ def _reader() -> Any:
 
 def _writer() -> Any:
     def write(call: Call, thread: int, _: int) -> None:
-        x = dense(call.x, "float32", 64, 1, 1)
+        x = dense(call.x, "float32", 64, 64)
         ones, rows, streams = constant_tile(x, 1.0), call.entries, call.streams
         for _ in range(call.chunk):
             for row in range(thread * rows, (thread + 1) * rows):
@@ -143,8 +142,8 @@ def _gatherer(width: int) -> Any:
 
     def gather(call: Call, thread: int, _: int) -> None:
         x, sink = (
-            dense(call.x, "float32", _LINE, 1, 1),
-            dense(call.out + 4096 * thread, "float32", _LINE, 1, 1),
+            dense(call.x, "float32", _LINE, _LINE),
+            dense(call.out + 4096 * thread, "float32", _LINE, _LINE),
         )
         order, rows = pointer(call.columns, "int32"), call.entries
         for _ in range(call.chunk):
