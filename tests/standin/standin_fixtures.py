@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from workdepth.bench.rigs import get_rig
 from workdepth_kernels.devices import get_device
 
 FOLDER = str(Path(__file__).parent)
@@ -49,10 +50,11 @@ def _standin_as_cupy():
 
 
 def _swap_modules(incoming):
-    names = [name for name in sys.modules if name.partition(".")[0] in ("cupy", "cupyx")]
+    names = [name for name in sys.modules if name.partition(".")[0] in ("cupy", "cupyx", "nvmath")]
     outgoing = {name: sys.modules.pop(name) for name in names}
     sys.modules.update(incoming)
     get_device.cache_clear()
+    get_rig.cache_clear()
     return outgoing
 
 

@@ -11,7 +11,13 @@ __all__ = ["MemoryPointer", "UnownedMemory", "memory", "runtime"]
 _stream_pointers = itertools.count(16)
 
 
+def set_allocator(allocator=None):
+    """There is no pool to turn off."""
+
+
 class Device:
+    pci_bus_id = "ffff:ff:1f.0"
+
     def __init__(self, device=None):
         self.id = int(device or 0)
 
@@ -67,6 +73,8 @@ def get_current_stream():
 
 class Event:
     """Reads a made-up clock, which advances by a fixed step for each launch or copy."""
+
+    done = True
 
     def __init__(self, block=False, disable_timing=False):
         self.reading = None

@@ -43,6 +43,10 @@ class Memory:
         return any(margin.min(initial=POISON) != POISON for margin in self._margins)
 
 
+def is_allocated(pointer, size):
+    return any(0 <= pointer - each.ptr <= each.size - size for each in list(_allocations))
+
+
 @dataclass(frozen=True, eq=False)
 class UnownedMemory:
     ptr: int

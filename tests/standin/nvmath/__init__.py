@@ -1,0 +1,1 @@
+"""A stand-in for the cuSPARSE bindings, which the real ones would hand host pointers to."""
