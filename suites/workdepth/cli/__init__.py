@@ -6,7 +6,7 @@ import typer
 
 from workdepth.errors import UsageError
 
-from . import inspecting, measuring, reporting
+from . import gpu, inspecting, measuring, reporting
 
 app = typer.Typer(
     help="Benchmark sparse kernels against their peers and their work/depth predictions.",
@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for command in (
     *(measuring.run, reporting.plot, reporting.compare, inspecting.describe, measuring.check),
-    *(measuring.rerun, reporting.merge, reporting.export),
+    *(measuring.rerun, reporting.merge, reporting.export, gpu.gpu),
 ):
     app.command()(command)
 app.command("list")(inspecting.list_all)

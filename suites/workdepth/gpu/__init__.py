@@ -1,0 +1,1 @@
+"""`workdepth gpu`: all that a GPU has to tell, in one short visit."""
