@@ -1,5 +1,6 @@
 """Where things that can be made again are kept: graphs, machine profiles, tuned choices."""
 
+import json
 import os
 from pathlib import Path
 
@@ -11,3 +12,10 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("WORKDEPTH_CACHE") or user_cache_path("workdepth")) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def write_json(path: Path, content: object) -> None:
+    """Whole or not at all, so that another process never reads half of it."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    draft.replace(path)

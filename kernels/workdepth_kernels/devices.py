@@ -33,7 +33,7 @@ class Device(Protocol):
     xp: ModuleType  # NumPy or CuPy
 
     def profile(self) -> Profile:
-        """The profile that the device's reported properties suggest. Measures nothing."""
+        """The stored profile, or one from the device's reported properties. Measures nothing."""
 
     def storage(self, dtype: str) -> str:
         """The type in which kernels read and write data of type `dtype`."""
@@ -52,6 +52,12 @@ class Device(Protocol):
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         """A row-major, item-aligned array of type `dtype`: `array` itself where it is one."""
+
+    def copy(self, target: Array, source: Array) -> None:
+        """Copy between arrays of one shape, whatever their layouts and types."""
+
+    def synchronize(self) -> None:
+        """Wait for the current stream."""
 
     def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
         """Plan, upload and compile. The graph has entries, and the width is at least 1."""

@@ -1,11 +1,15 @@
 """Find the kernel for a call, binding it to the graph the first time."""
 
+import numpy as np
+
+from . import shortcut
 from .cost.choice import choose
 from .devices import Array, Device, Kernel
 from .graph import PreparedGraph
 from .operands import Operands, Shape
 from .plan import Indices
 from .problem import SCHEDULES, Config, Problem
+from .tuning import tuning_kernel
 
 Schedule = str | Config | None
 
@@ -20,7 +24,10 @@ def run(
     *inputs: Array,
 ) -> Array:
     def fill(target: Array) -> None:
-        bound_kernel(graph, problem, schedule, dense.device)(target, *inputs)
+        kernel = bound_kernel(graph, problem, schedule, dense.device)
+        kernel(target, *inputs)
+        if type(dense.leader) is np.ndarray and not graph.borrowed:
+            shortcut.note(graph, (problem.op, problem.reduce, schedule), kernel, target, *inputs)
 
     return dense.produce(out, shape, fill)
 
@@ -38,14 +45,19 @@ def resolve(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: 
     name = schedule.schedule if isinstance(schedule, Config) else schedule
     if name is not None and name not in SCHEDULES[problem.op]:
         known = ", ".join(SCHEDULES[problem.op])
-        raise ValueError(f"schedule: {problem.op} has {known}; got {name!r}")
-    return schedule if isinstance(schedule, Config) else choose(graph, problem, device, name)
+        raise ValueError(f"schedule: {problem.op} has {known}, or tune; got {name!r}")
+    return (
+        schedule if isinstance(schedule, Config) else choose(graph, problem, device.profile(), name)
+    )
 
 
 def _bind(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device) -> Kernel:
     if not graph.nnz or not problem.width:
         return lambda out, *inputs: out.fill(0)
-    kernel = device.bind(graph, problem, resolve(graph, problem, schedule, device))
+    if schedule == "tune":
+        kernel = tuning_kernel(graph, problem, device)
+    else:
+        kernel = device.bind(graph, problem, resolve(graph, problem, schedule, device))
     if graph.stored_at is None:
         return kernel
     return _in_stored_order(kernel, problem.op, graph.stored_at, device)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .locality import clustered_order
 from .plan import Indices, Plan, cut_rows, whole_rows
 from .problem import Config
 
@@ -54,8 +55,15 @@ class PreparedGraph:
     def plan(self, config: Config) -> Plan:
         """The pieces of every schedule but the atomic one."""
         divide = whole_rows if config.schedule == "rows" else cut_rows
-        sizes = config.chunk, config.window
-        return self.remember((divide, sizes), lambda: divide(self.row_offsets, *sizes))
+        sizes, order = (config.chunk, config.window), self.visiting_order(config.clustered)
+        key = divide, sizes, order is None
+        return self.remember(key, lambda: divide(self.row_offsets, *sizes, order))
+
+    def visiting_order(self, clustered: bool) -> Indices | None:
+        """None where rows are taken as they come."""
+        if not clustered or self.column_indices is None or self.rows != self.cols:
+            return None
+        return self.remember("clustered", lambda: clustered_order(self))
 
     def weights(self, dtype: str) -> NDArray[np.floating]:
         return self.remember(("weights", dtype), lambda: np.require(self.values, dtype, ["C", "A"]))

@@ -55,8 +55,7 @@ class Operands:
         else:
             staged = device.xp.empty(shape, numpy_dtype(self.storage))
             fill(staged)
-            with np.errstate(over="ignore"):  # a sum past half precision's range rounds to inf
-                target[...] = staged
+            device.copy(target, staged)
         return out
 
     def _view(self, name: str, array: Array, shape: Shape, any_real_type: bool = False) -> Array:

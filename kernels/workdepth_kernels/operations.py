@@ -3,7 +3,7 @@
 Dense operands are NumPy, CuPy or torch arrays, and the result is of the same kind, on the same
 device and stream. An empty row gives 0, NaN propagates, and per-entry arrays are in the order in
 which the caller stored the entries. `schedule` names one of `SCHEDULES` or gives a whole `Config`;
-by default the cost model chooses, never one with atomics.
+by default the cost model chooses, never one with atomics, and "tune" times its best few.
 """
 
 from math import prod
@@ -14,6 +14,7 @@ from .dispatch import Schedule, run
 from .graph import PreparedGraph
 from .operands import Operands, require_no_gradient
 from .problem import REDUCTIONS, Problem
+from .shortcut import again
 from .structures import as_graph, as_segments
 
 
@@ -32,6 +33,8 @@ def spmm(
     own for this call. `mean` divides by the number of stored entries.
     """
     _require_reduction(reduce)
+    if (result := again(a, ("spmm", reduce, schedule), out, x, values)) is not None:
+        return result
     dense = Operands("x", x)
     graph = _graph(a, dense)
     if graph is not a and values is None:
@@ -56,6 +59,8 @@ def sddmm(
 
     a: (rows, cols), x: (rows, width), y: (cols, width), out: (nnz,).
     """
+    if (result := again(a, ("sddmm", "sum", schedule), out, x, y)) is not None:
+        return result
     dense = Operands("x", x)
     graph = _graph(a, dense)
     if x.ndim != 2:
@@ -82,6 +87,9 @@ def gat(
     a: (rows, cols), h: (cols, heads, k), score_dst: (rows, heads), score_src: (cols, heads),
     out: (rows, heads, k). a's values are not used, and no self-loops are added.
     """
+    operands = h, score_dst, score_src, negative_slope
+    if (result := again(a, ("gat", "sum", schedule), out, *operands)) is not None:
+        return result
     dense = Operands("h", h)
     graph = _graph(a, dense)
     if h.ndim != 3:
@@ -131,6 +139,8 @@ def segment_softmax(
 def _over_segments(
     op: str, values: Array, offsets: Any, reduce: str, out: Array | None, schedule: Schedule
 ) -> Array:
+    if (result := again(offsets, (op, reduce, schedule), out, values)) is not None:
+        return result
     dense = Operands("values", values)
     segments = as_segments(offsets)
     if segments is not offsets:

@@ -62,20 +62,26 @@ class Packing:
     height: int
 
 
-def whole_rows(offsets: Indices, hub: int, window: int) -> Plan:
-    """One piece per row. With a window, rows longer than `hub` start first."""
-    if not window:
+def whole_rows(offsets: Indices, hub: int, window: int, order: Indices | None = None) -> Plan:
+    """One piece per row. With a window or a visiting order, rows longer than `hub` start first."""
+    if not window and order is None:
         return Plan(offsets[:-1], offsets[1:], None)
-    rows = np.concatenate(_hubs_and_others(np.diff(offsets), hub, window))
+    rows = np.concatenate(_hubs_and_others(np.diff(offsets), hub, window, order))
     return Plan(offsets[rows], offsets[rows + 1], rows)
 
 
-def cut_rows(offsets: Indices, chunk: int, window: int, labels: Indices | None = None) -> Plan:
+def cut_rows(
+    offsets: Indices,
+    chunk: int,
+    window: int,
+    order: Indices | None = None,
+    labels: Indices | None = None,
+) -> Plan:
     """Cut each row longer than `chunk` into equal parts. `labels` renames the rows."""
     lengths = np.diff(offsets)
-    if not window and lengths.max(initial=0) <= chunk:
+    if not window and order is None and lengths.max(initial=0) <= chunk:
         return Plan(offsets[:-1], offsets[1:], labels)
-    hubs, others = _hubs_and_others(lengths, chunk, window)
+    hubs, others = _hubs_and_others(lengths, chunk, window, order)
     parts = -(-lengths[hubs] // chunk)
     slot_offsets = offsets_of(parts)
     owner = np.repeat(hubs, parts)
@@ -88,7 +94,7 @@ def cut_rows(offsets: Indices, chunk: int, window: int, labels: Indices | None =
     rows = np.concatenate([owner, others])
     if labels is not None:
         rows, hubs = labels[rows], labels[hubs]
-    merge = cut_rows(slot_offsets, MERGE_FAN_IN, 0, hubs) if len(hubs) else None
+    merge = cut_rows(slot_offsets, MERGE_FAN_IN, 0, labels=hubs) if len(hubs) else None
     return Plan(bounds(0), bounds(1), rows, len(owner), merge)
 
 
@@ -131,14 +137,20 @@ def _ranks(lengths: Indices) -> Indices:
     return np.arange(offsets[-1], dtype=np.int32) - np.repeat(offsets[:-1], lengths)
 
 
-def _hubs_and_others(lengths: Indices, hub: int, window: int) -> tuple[Indices, Indices]:
+def _hubs_and_others(
+    lengths: Indices, hub: int, window: int, order: Indices | None
+) -> tuple[Indices, Indices]:
     """The rows longer than `hub`, longest first, and the rest, longest first in each window."""
     hubs = np.flatnonzero(lengths > hub).astype(np.int32)
-    others = np.flatnonzero(lengths <= hub).astype(np.int32)
+    others = (
+        np.flatnonzero(lengths <= hub).astype(np.int32)
+        if order is None
+        else order[lengths[order] <= hub]
+    )
     if window and len(others):
         window = min(window, len(others))
         keys = -np.minimum(lengths[others], _LONGEST_SORTED).astype(np.int16)
         keys = np.pad(keys, (0, -len(keys) % window), constant_values=1).reshape(-1, window)
-        order = keys.argsort(axis=1, kind="stable") + np.arange(0, keys.size, window)[:, None]
-        others = others[order.ravel()[: len(others)]]
+        ranking = keys.argsort(axis=1, kind="stable") + np.arange(0, keys.size, window)[:, None]
+        others = others[ranking.ravel()[: len(others)]]
     return hubs[np.argsort(-lengths[hubs], kind="stable")], others

@@ -52,8 +52,9 @@ class Config:
     schedule: str
     chunk: int = 256  # most entries in a cut piece, or in a tile of the atomic schedule
     window: int = 0  # rows sorted by length together, so that neighbours finish together
-    features: int = 0  # CUDA: values of a row per pass over the graph; 0 for all of them
-    gathers: int = 0  # dense rows in flight per worker; 0 for the device's own choice
+    features: int = 0  # values of a dense row per pass over the graph; 0 for all of them
+    gathers: int = 0  # dense rows in flight per worker; 0 for no prefetching, or on CUDA the usual
+    clustered: bool = False  # visit rows that share columns together, if the matrix is square
 
     def __post_init__(self) -> None:
         if self.chunk < 1 or min(self.window, self.features, self.gathers) < 0:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import psutil
 
 from workdepth.bench.agenda import draw_up
 from workdepth.bench.runner import run_sweep
@@ -32,7 +33,7 @@ def run(
     agenda = draw_up(loaded)
     agenda = agenda.shard(shard) if shard else agenda
     with RunProgress(quiet) as progress:
-        for notice in agenda.notices:
+        for notice in agenda.notices + _busy_notice():
             progress.say(notice)
         folder, unreadable = run_sweep(loaded, agenda, Path(out) if out else None, progress)
         table = read_results(folder)
@@ -46,3 +47,11 @@ def run(
         raise GraphError("\n".join(unreadable + kept))
     table.attrs["folder"] = str(folder)
     return table
+
+
+def _busy_notice() -> list[str]:
+    """One core taken by something else is enough to stall every barrier of a thread pool."""
+    busy = psutil.cpu_percent(0.1) / 100 * (psutil.cpu_count() or 1)
+    return [f"Other programs keep {busy:.1f} cores busy, which will disturb the times."] * (
+        busy > 0.5
+    )

@@ -56,6 +56,8 @@ def cuda_obstacle() -> str:
 
 def choose_device(wanted: str | None = None) -> tuple[str, str]:
     """The device to use, and a notice where a GPU goes unused. By default CUDA, where it works."""
+    if wanted not in (None, "cpu", "cuda"):
+        raise UsageError(f"device: expected cpu or cuda, got {wanted!r}")
     if wanted == "cpu":
         return "cpu", ""
     if not (obstacle := cuda_obstacle()):

@@ -16,7 +16,7 @@ from workdepth.cli import app
 from workdepth.gpu import findings, programme, tasks
 from workdepth.gpu.stages import Stage, run_stage
 from workdepth.results.schema import CASE
-from workdepth.results.store import read_results, read_run
+from workdepth.results.store import read_results
 from workdepth_kernels import SCHEDULES
 from workdepth_kernels.cuda import launch
 
@@ -75,7 +75,7 @@ def test_the_measuring_stages_skip_a_bad_graph_and_end_on_the_ratios(standin, tm
 def test_each_tile_is_a_row_that_names_its_configuration(standin, tmp_path):
     options = "--graph", TINY, "--op", "spmm", "--width", 8
     workdepth("run", "tiles", *options, "--no-figures", "--out", tmp_path)
-    tiles = pd.read_csv(findings.name_tiles(read_run(tmp_path)))
+    tiles = read_results(tmp_path).query("status != 'unsupported'")
     assert set(tiles["status"]) == {"ok"}
     assert len(tiles) == len(tiles.groupby(["chunk", "window", "features", "gathers"])) > 1
 

@@ -1,16 +1,64 @@
-"""Choose a schedule and its tuning values."""
+"""Choose a schedule and its tuning values: those for which the model predicts the least time."""
 
-from ..devices import Device
+import numpy as np
+
 from ..graph import PreparedGraph
 from ..problem import Config, Problem
+from . import cpu_tiles, cuda_tiles
+from .model import predict
+from .profile import Profile
+from .structure import Structure, shuffled, structure_of
+
+REPEATABLE = ("rows", "cut")  # ELL is a layout to ask for, and atomics change the bits
+_WORTHWHILE = 0.93  # a costlier set-up must promise this share of the time, or less
 
 
-def choose(graph: PreparedGraph, problem: Problem, device: Device, schedule: str | None) -> Config:
-    schedule = schedule or "cut"
-    if device.name == "cpu":
-        return Config(
-            schedule, 4096, 0 if graph.borrowed or not problem.gathers else 1024, gathers=12
+def choose(
+    graph: PreparedGraph, problem: Problem, profile: Profile, schedule: str | None
+) -> Config:
+    if graph.borrowed and profile.device == "cpu":
+        # For one call, even predicting would cost more than it could save.
+        longest = np.diff(graph.row_offsets).max()
+        schedule = schedule or by_rule(longest, graph.nnz, profile)
+        return cpu_tiles.plain(schedule, problem, graph.cols, graph.nnz, profile)
+    return best(problem, structure_of(graph), profile, schedule)
+
+
+def by_rule(longest: int, nnz: int, profile: Profile) -> str:
+    """The simple rule: cut rows when the longest holds more than a processor's share."""
+    return "cut" if longest * profile.processors > nnz else "rows"
+
+
+def best(
+    problem: Problem, graph: Structure, profile: Profile, schedule: str | None = None
+) -> Config:
+    if profile.device == "cuda":
+        # Its proposals differ in depth alone, so a pass over the entries would tell nothing.
+        graph = shuffled(graph.rows, graph.cols, graph.nnz, graph.degrees, graph.counts)
+    times = {
+        config: predict(problem, graph, config, profile).predicted_s / (_WORTHWHILE if place else 1)
+        for name in ([schedule] if schedule else REPEATABLE)
+        for place, config in enumerate(_proposals(name, problem, graph, profile))
+        if profile.device == "cpu" or not place
+    }
+    return min(times, key=times.__getitem__)
+
+
+def ranked(problem: Problem, graph: Structure, profile: Profile) -> list[Config]:
+    """The default choice, then the others that are worth timing, most promising first."""
+    choice = best(problem, graph, profile)
+    others = [config for name in REPEATABLE for config in _proposals(name, problem, graph, profile)]
+    others.sort(
+        key=lambda config: (
+            config.schedule != choice.schedule,
+            predict(problem, graph, config, profile).predicted_s,
         )
-    from .cuda_tiles import propose
+    )
+    near = cpu_tiles.neighbours(choice, problem) if profile.device == "cpu" else []
+    return list(dict.fromkeys([choice, *near, *others]))
 
-    return propose(schedule, problem, graph.rows, graph.cols, graph.nnz, device.profile())[0]
+
+def _proposals(schedule: str, problem: Problem, graph: Structure, profile: Profile) -> list[Config]:
+    if profile.device == "cpu":
+        return cpu_tiles.propose(schedule, problem, graph, profile)
+    return cuda_tiles.propose(schedule, problem, graph.rows, graph.cols, graph.nnz, profile)

@@ -99,6 +99,21 @@ def gathered_rows(problem: Problem) -> list[int]:
     return [width * problem.item_bytes for width in widths if problem.gathers]
 
 
+def dense_bytes(problem: Problem, graph: Structure) -> float:
+    """The size of the dense operands and of the result."""
+    rows = {"segment": graph.nnz + graph.rows, "softmax": 2 * graph.nnz}
+    return rows.get(problem.op, graph.rows + graph.cols) * problem.width * problem.item_bytes
+
+
+def memory_bytes(problem: Problem, graph: Structure, config: Config) -> float:
+    """The operands and the result, with the plan and the partial results."""
+    division = divide(graph, config)
+    plan = INDEX_BYTES * (graph.nnz if config.schedule == "atomic" else 4 * division.pieces)
+    partials = division.partials * problem.width * ITEM_BYTES[problem.accumulator]
+    gathered = graph.cols * sum(gathered_rows(problem))
+    return sum(streamed_bytes(problem, graph)) + gathered + plan + partials
+
+
 def least(problem: Problem, graph: Structure) -> Cost:
     """A bound on any implementation: perfect reuse, and every sum taken as a tree."""
     gathered = min(graph.cols, graph.nnz) * sum(gathered_rows(problem))

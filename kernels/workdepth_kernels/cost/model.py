@@ -6,8 +6,8 @@ from math import hypot
 import numpy as np
 
 from ..problem import Config, Problem
-from . import counts
-from .counts import Cost
+from . import counts, cpu_tiles, cuda_tiles, traffic
+from .counts import Cost, Division
 from .profile import Profile
 from .structure import Structure
 
@@ -22,37 +22,121 @@ class Prediction:
     bound_by: str  # work, depth, bandwidth or launch
 
 
-def arithmetic_rate(problem: Problem, profile: Profile) -> float:
-    return profile.flops / (2 if problem.dtype == "float64" else 1)
+@dataclass(frozen=True)
+class _Terms:
+    """The seconds that each limit would take alone."""
+
+    work: float
+    depth: float
+    bandwidth: float
+    launch: float
+
+    def prediction(self, cost: Cost, problem: Problem, profile: Profile) -> Prediction:
+        # Issuing instructions and waiting for memory overlap, but never perfectly.
+        total = self.launch + max(hypot(self.work, self.bandwidth), self.depth)
+        brent = cost.work / _arithmetic_rate(problem, profile) + cost.depth * profile.step_s
+        binding = max(vars(self), key=vars(self).__getitem__)
+        binding = "depth" if self.depth >= total - self.launch > self.launch else binding
+        return Prediction(cost.work, cost.depth, cost.bytes, brent, total, binding)
+
+
+def predict(
+    problem: Problem,
+    graph: Structure,
+    config: Config,
+    profile: Profile,
+    cold: bool = False,
+    transposed: bool = False,
+) -> Prediction:
+    """The prediction for our kernels. With `transposed`, the dense arrays are column-major."""
+    if not graph.nnz:
+        return from_cost(counts.least(problem, graph), problem, profile, cold)
+    division, least = counts.divide(graph, config), counts.least(problem, graph)
+    on_device = _on_cpu if profile.device == "cpu" else _on_gpu
+    terms, depth, moved = on_device(problem, graph, config, division, profile, cold)
+    if transposed:
+        copies = traffic.copy(counts.dense_bytes(problem, graph), 2 * least.bytes, profile)
+        terms = _Terms(terms.work, terms.depth, terms.bandwidth + 2 * copies.seconds, terms.launch)
+        moved += copies.memory_bytes
+    cost = Cost(counts.work(problem, graph, division), depth, max(moved, least.bytes))
+    return terms.prediction(cost, problem, profile)
+
+
+def _on_cpu(
+    problem: Problem,
+    graph: Structure,
+    config: Config,
+    division: Division,
+    profile: Profile,
+    cold: bool,
+) -> tuple[_Terms, int, float]:
+    passes = cpu_tiles.passes(problem, config)
+    moved = traffic.traffic(problem, graph, config, passes, profile, cold)
+    if passes > 1:
+        size = graph.cols * problem.width * problem.item_bytes
+        moved += traffic.copy(size, size, profile)
+    cycles = cpu_tiles.busy_cycles(problem, graph, config, division, profile)
+    threads = profile.processors if cycles > cpu_tiles.SERIAL_CYCLES else 1
+    work = cycles * profile.step_s / cpu_tiles.STEP_CYCLES / threads
+    bandwidth = moved.seconds * profile.processors / threads
+    # One thread walks the longest piece alone, at its own share of the rate of all.
+    share = division.longest / (graph.nnz + division.pieces * (problem.op != "softmax"))
+    depth = hypot(work, bandwidth) * threads * share
+    stages = passes * (1 + (passes > 1) + len(division.merges) * (problem.op != "sddmm"))
+    launch = profile.call_s * (1 + (stages - 1) / 3) + profile.launch_s * passes * (threads > 1)
+    return (
+        _Terms(work, depth, bandwidth, launch),
+        passes * counts.depth(problem, division),
+        moved.memory_bytes,
+    )
+
+
+def _on_gpu(
+    problem: Problem,
+    graph: Structure,
+    config: Config,
+    division: Division,
+    profile: Profile,
+    cold: bool,
+) -> tuple[_Terms, int, float]:
+    at_once, entries_per_step, passes = cuda_tiles.workers(problem, config, profile)
+    moved = traffic.traffic(problem, graph, config, passes, profile, cold)
+    # A piece waits for its bounds, then for its first columns, and then once a step.
+    steps = passes * (graph.nnz / entries_per_step + 2 * division.pieces)
+    arithmetic = counts.work(problem, graph, division) / _arithmetic_rate(problem, profile)
+    work = max(steps / at_once * profile.step_s, arithmetic)
+    depth = 2 + counts.depth(problem, division, entries_per_step)
+    launches = (
+        passes
+        if problem.op == "sddmm"
+        else 1 + len(division.merges) + (config.schedule == "atomic")
+    )
+    return (
+        _Terms(work, depth * profile.step_s, moved.seconds, launches * profile.launch_s),
+        depth,
+        moved.memory_bytes,
+    )
 
 
 def from_cost(cost: Cost, problem: Problem, profile: Profile, cold: bool = False) -> Prediction:
     """The prediction for an implementation that states only its work, depth and bytes."""
-    footprint = np.inf if cold else cost.bytes
-    terms = {
-        "work": cost.work / arithmetic_rate(problem, profile),
-        "depth": cost.depth * profile.step_s,
-        "bandwidth": cost.bytes * float(profile.seconds_per_byte(profile.read, footprint)),
-        "launch": profile.call_s + profile.launch_s,
-    }
-    total = terms["launch"] + terms["depth"] + hypot(terms["work"], terms["bandwidth"])
-    brent = terms["work"] + terms["depth"]
-    return Prediction(
-        cost.work, cost.depth, cost.bytes, brent, total, max(terms, key=terms.__getitem__)
+    moved = traffic.in_order(cost.bytes, profile.read, np.inf if cold else cost.bytes, profile)
+    work, launch = cost.work / _arithmetic_rate(problem, profile), profile.launch_s
+    return _Terms(work, cost.depth * profile.step_s, moved.seconds, launch).prediction(
+        cost, problem, profile
     )
 
 
 def lower_bound_s(cost: Cost, problem: Problem, profile: Profile, cold: bool = False) -> float:
     footprint = np.inf if cold else cost.bytes
-    curves = profile.read, profile.write
-    moving = cost.bytes * min(float(profile.seconds_per_byte(c, footprint)) for c in curves)
-    return max(cost.work / arithmetic_rate(problem, profile), cost.depth * profile.step_s, moving)
+    moving = min(
+        traffic.in_order(cost.bytes, curve, footprint, profile).seconds
+        for curve in (profile.read, profile.write)
+    )
+    # A GPU's step is a load, and a tree's additions wait for no more than one.
+    chain = (cost.depth if profile.device == "cpu" else 1) * profile.step_s
+    return max(cost.work / _arithmetic_rate(problem, profile), chain, moving)
 
 
-def predict(
-    problem: Problem, graph: Structure, config: Config, profile: Profile, cold: bool = False
-) -> Prediction:
-    division = counts.divide(graph, config)
-    moved = counts.least(problem, graph).bytes
-    cost = Cost(counts.work(problem, graph, division), counts.depth(problem, division), moved)
-    return from_cost(cost, problem, profile, cold)
+def _arithmetic_rate(problem: Problem, profile: Profile) -> float:
+    return profile.flops / (2 if problem.dtype == "float64" else 1)

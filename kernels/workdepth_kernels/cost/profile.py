@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..cache import cache_folder
+from ..cache import cache_folder, write_json
 
 GATHER_BYTES = (64, 256, 1024)  # the row sizes whose gather bandwidth is measured
 
@@ -60,11 +60,7 @@ class Profile:
         return cache_folder("profiles") / f"{self.device}-{name}-{self.processors}.json"
 
     def store(self) -> None:
-        from tempfile import NamedTemporaryFile
-
-        with NamedTemporaryFile("w", dir=self.path.parent, delete=False) as file:
-            json.dump(asdict(self), file)
-        Path(file.name).replace(self.path)
+        write_json(self.path, asdict(self))
 
 
 def stored_or(reported: Profile) -> Profile:

@@ -1,26 +1,34 @@
-"""Measure the gaps between uses of each column, in one pass over the entries."""
+"""Measure the gaps between uses of each column, in two passes over the entries."""
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
+from ..plan import Indices
 from .structure import GAPS, Numbers
 
+_SAMPLES = 200_003  # a prime, so that the samples do not fall in step with the rows
 
-def gap_shares(columns: NDArray[np.int32], cols: int, shift: int) -> Numbers:
+
+def gap_shares(
+    offsets: Indices, columns: Indices, order: Indices, cols: int, shift: int
+) -> Numbers:
     last_use = np.zeros((cols >> shift) + 1, np.int32)
-    gaps = _gaps(columns, last_use, shift)
-    sample = gaps[:: max(1, len(gaps) // 200_003)]
-    counts = np.bincount(np.searchsorted(GAPS, sample, side="right") - 1, minlength=len(GAPS))
-    return counts / max(1, len(sample))
+    gaps = _sampled_gaps(offsets, columns, order, last_use, shift, 1 + len(columns) // _SAMPLES)
+    counts = np.bincount(np.searchsorted(GAPS, gaps, side="right") - 1, minlength=len(GAPS))
+    return counts / max(1, len(gaps))
 
 
 @numba.njit(cache=True)  # type: ignore[untyped-decorator]
-def _gaps(columns: NDArray[np.int32], last_use: NDArray[np.int32], shift: int) -> NDArray[np.int32]:
-    gaps = np.empty(len(columns), np.int32)
-    for entry, column in enumerate(columns):  # the call before this one
-        last_use[column >> shift] = entry - len(columns)
-    for entry, column in enumerate(columns):
-        gaps[entry] = entry - last_use[column >> shift]
-        last_use[column >> shift] = entry
+def _sampled_gaps(
+    offsets: Indices, columns: Indices, order: Indices, last_use: Indices, shift: int, every: int
+) -> Indices:
+    gaps, taken = np.empty(-(-len(columns) // every), np.int32), 0
+    now = -len(columns)  # the first pass is the call before
+    for _ in range(2):
+        for row in order:
+            for entry in range(offsets[row], offsets[row + 1]):
+                line = columns[entry] >> shift
+                if now == taken * every:
+                    gaps[taken], taken = now - last_use[line], taken + 1
+                last_use[line], now = now, now + 1
     return gaps

@@ -24,50 +24,54 @@ class Structure:
     nnz: int
     degrees: Numbers  # the distinct row lengths, rising
     counts: Numbers  # the rows of each
-    # The share of the entries in each bin of GAPS, when 2**shift neighbouring columns count as one
-    # because they share a cache line. A first use follows the last use of the call before.
-    gaps: Callable[[int], Numbers]
+    # From (shift, clustered): the share of the entries in each bin of GAPS, when 2**shift columns
+    # share a cache line, in the given or the clustered order. A first use follows the last use of
+    # the call before.
+    gaps: Callable[[int, bool], Numbers]
 
     @cached_property
     def max_degree(self) -> int:
         return int(self.degrees.max(initial=0))
 
-    def distances(self, shift: int) -> tuple[Numbers, Numbers]:
+    def distances(self, shift: int, clustered: bool) -> tuple[Numbers, Numbers]:
         """For each bin of gaps: its share of the entries, and the distinct columns used in it.
 
         An entry inside a gap names a column new to it exactly when its own gap reaches further
         back, so the distinct columns are the integral of P(gap > t) (Eklov and Hagersten's
         StatStack).
         """
-        shares = self.gaps(shift)
+        shares = self.gaps(shift, clustered)
         longer = 1 - np.cumsum(shares) + shares / 2
         steps = longer * GAPS * (2 ** (1 / BINS_PER_OCTAVE) - 1)
         return shares, 1 + np.cumsum(steps) - steps / 2
 
 
 def structure_of(graph: PreparedGraph) -> Structure:
-    def measure() -> Structure:
-        histogram = np.bincount(np.diff(graph.row_offsets))
-        degrees = np.flatnonzero(histogram)
-        columns, cols = graph.column_indices, graph.cols
+    """The gaps are measured only when they are asked for."""
 
-        @cache
-        def gaps(shift: int) -> Numbers:
-            from .reuse import gap_shares  # Numba is slow to import
+    def histogram() -> tuple[Numbers, Numbers]:
+        counts = np.bincount(np.diff(graph.row_offsets))
+        return np.flatnonzero(counts) * 1.0, counts[counts > 0] * 1.0
 
-            assert columns is not None
-            return gap_shares(columns, cols, shift)
+    def measure(shift: int, clustered: bool) -> Numbers:
+        from .reuse import gap_shares  # Numba is slow to import
 
-        return Structure(*graph.shape, graph.nnz, degrees * 1.0, histogram[degrees] * 1.0, gaps)
+        assert graph.column_indices is not None
+        order = graph.visiting_order(clustered)
+        order = np.arange(graph.rows, dtype=np.int32) if order is None else order
+        return gap_shares(graph.row_offsets, graph.column_indices, order, graph.cols, shift)
 
-    return graph.remember("structure", measure)
+    def gaps(*key: Any) -> Numbers:
+        return graph.remember(("gaps", *key), lambda: measure(*key))
+
+    return Structure(*graph.shape, graph.nnz, *graph.remember("degrees", histogram), gaps)
 
 
 def shuffled(rows: int, cols: int, nnz: int, degrees: Numbers, counts: Numbers) -> Structure:
     """A graph with no locality, whose columns are as skewed as its rows."""
 
     @cache
-    def gaps(shift: int) -> Numbers:
+    def gaps(shift: int, clustered: bool) -> Numbers:
         uses = degrees * rows / cols + (2**shift - 1) * nnz / cols
         # Among n uses scattered round a circle, P(gap > t) = (1 - t / circumference)**(n - 1).
         longer = np.maximum(0, 1 - GAPS[1:, None] / nnz) ** np.maximum(uses - 1, 1e-9)

@@ -13,41 +13,51 @@ import operator
 from functools import cache
 from typing import Any
 
+from ..problem import Problem
 from .launch import Call, compile_kernel
-from .memory import constant_tile, dense, head_weights, pointer, prefetch, primitive, stream, tiled
+from .memory import (
+    LINE_BYTES,
+    constant_tile,
+    dense,
+    head_weights,
+    pointer,
+    prefetch,
+    primitive,
+    stream,
+    tiled,
+)
 from .tiles import Tile, maximum, minimum
 from .tiling import tiling
 
-IDENTITY = {"sum": 0.0, "max": -math.inf, "min": math.inf}
+# A sum starts from -0.0, the one value whose addition the compiler may leave out.
+IDENTITY = {"sum": -0.0, "mean": -0.0, "max": -math.inf, "min": math.inf}
 
 
 @primitive
 def combine(typing: Any, reduce: Any, a: Tile, b: Tile) -> Any:
-    function = {"sum": operator.add, "max": maximum, "min": minimum}[reduce.literal_value]
-    return a, lambda context, builder, _, *tiles: context.get_function(function, a(a, b))(
-        builder, tiles
-    )
+    function = {"max": maximum, "min": minimum}.get(reduce.literal_value, operator.add)
+
+    def emit(context: Any, builder: Any, _: Any, *tiles: Any) -> Any:
+        return context.get_function(function, a(a, b))(builder, tiles)
+
+    return a, emit
 
 
 @cache
-def aggregate_kernel(
-    dtype: str,
-    width: int,
-    pitch: int,
-    heads: int,
-    reduce: str,
-    gathers: bool,
-    weighted: bool,
-    stride: int,
-) -> Any:
-    """`pitch` is the output's full width, of which this may be a slice.
+def aggregate_kernel(problem: Problem, pitch: int, level: int, stride: int = 1) -> Any:
+    """`pitch` is the output's full width, of which the problem may be a slice.
 
-    `stride` is the distance between a piece's entries: 1, or the height of an ELL slice.
+    `level` is the cache to prefetch into. `stride` is the distance between a piece's entries: 1, or
+    the height of an ELL slice.
     """
-    shape = tiling(dtype, width, heads)
-    parts, identity = shape.parts, IDENTITY[reduce]
+    _, width, dtype, reduce, weighted, heads = problem
+    gathers, shape, identity = problem.gathers, tiling(dtype, width, heads), IDENTITY[reduce]
+    parts, averages, is_sum = shape.parts, reduce == "mean", reduce == "sum"
     unrolls = len(shape.vectors) <= 4  # too few accumulators to hide the latency of an addition
-    can_stream = shape.head_width % shape.lanes == pitch % shape.lanes == 0
+    is_lined_up = (
+        width * problem.item_bytes % LINE_BYTES == pitch * problem.item_bytes % LINE_BYTES == 0
+    )
+    can_stream = is_lined_up and shape.head_width % shape.lanes == 0
 
     def aggregate(call: Call, first_piece: int, last_piece: int) -> None:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
@@ -57,45 +67,39 @@ def aggregate_kernel(
         x = tiled(dense(call.x, dtype, width, width), heads, 1)
         out = tiled(dense(call.out, dtype, width, pitch), heads, 1)
         partials = tiled(dense(call.partials, dtype, width, width), heads, 1)
-        is_reordered, slots, entries = call.rows != 0, call.slots, call.entries
-        averages, streams, lead = call.averages, call.streams, call.ahead * stride
-        weights_at_origins = call.weights_at_origins
+        slots, streams, ahead = call.slots, call.streams, call.ahead * stride
+        if gathers and ends[last_piece - 1] + ahead > call.entries:
+            ahead = 0
 
-        def message(entry: int, shift: int, ahead: int, part: int) -> Any:
-            if gathers:
-                if ahead:
-                    prefetch(x, columns[entry + ahead], part)
-                tile = x[columns[entry], part]
-            else:
-                if ahead:
-                    prefetch(x, entry + ahead, part)
-                tile = x[entry, part]
-            if weighted:
-                tile = tile * head_weights(x, weights, entry + shift, part)
-            return tile
+        def message(entry: int, shift: int, part: int) -> Any:
+            prefetch(x, columns[entry + ahead] if gathers else entry + ahead, part, level)
+            tile = x[columns[entry] if gathers else entry, part]
+            return tile * head_weights(x, weights, entry + shift, part) if weighted else tile
 
         for piece in range(first_piece, last_piece):
-            start, end = starts[piece] + 0, ends[piece] + 0
-            row = rows[piece] + 0 if is_reordered else piece
-            shift = origins[piece] - start if weights_at_origins else 0
-            ahead = lead if end + lead <= entries else 0
+            start, end, row = starts[piece], ends[piece], rows[piece]
+            shift = origins[piece] - start
             for part in range(parts):
-                total, entry = constant_tile(x, identity), start
+                total, entry = constant_tile(x, 0.0 if is_sum else identity), start + 0
                 if unrolls:
                     while entry + 3 * stride < end:
-                        a = message(entry, shift, ahead, part)
-                        a = combine(reduce, a, message(entry + stride, shift, ahead, part))
-                        b = message(entry + 2 * stride, shift, ahead, part)
-                        b = combine(reduce, b, message(entry + 3 * stride, shift, ahead, part))
-                        total = combine(reduce, total, combine(reduce, a, b))
-                        entry += 4 * stride
-                while entry < end:
-                    total = combine(reduce, total, message(entry, shift, ahead, part))
-                    entry += stride
+                        four = constant_tile(x, identity)
+                        for step in range(4):
+                            four = combine(
+                                reduce, four, message(entry + step * stride, shift, part)
+                            )
+                        total, entry = combine(reduce, total, four), entry + 4 * stride
+                for _ in range(3 if unrolls else end - start):
+                    if entry >= end:
+                        break
+                    total, entry = (
+                        combine(reduce, total, message(entry, shift, part)),
+                        entry + stride,
+                    )
                 if piece < slots:
                     partials[piece, part] = total
                     continue
-                if start == end:
+                if not is_sum and start == end:
                     total = constant_tile(x, 0.0)
                 elif averages:
                     total = total / (row_offsets[row + 1] - row_offsets[row])
@@ -104,4 +108,4 @@ def aggregate_kernel(
                 else:
                     out[row, part] = total
 
-    return compile_kernel(aggregate, dtype, width, pitch, heads, reduce, gathers, weighted, stride)
+    return compile_kernel(aggregate, gathers, *problem[1:], pitch, level, stride)

@@ -24,7 +24,7 @@ def scratch_bytes(chunk: int, row_bytes: int) -> int:
 @cache
 def atomic_kernel(dtype: str, reduce: str) -> Any:
     item_bytes = np.dtype(dtype).itemsize
-    adds, sign = reduce == "sum", -1 if reduce == "min" else 1
+    adds, sign = reduce in ("sum", "mean"), -1 if reduce == "min" else 1
 
     def atomic(call: Call, first_tile: int, last_tile: int) -> None:
         entry_rows, row_offsets = (

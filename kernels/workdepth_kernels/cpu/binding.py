@@ -1,10 +1,12 @@
 """Assemble each operation from stages."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 
-from ..cost.cpu_tiles import streams_output
+from ..cost.cpu_tiles import Hints, cache_hints, passes
 from ..cost.profile import Profile
 from ..devices import Array, Kernel
 from ..graph import PreparedGraph
@@ -23,21 +25,21 @@ def bind(graph: PreparedGraph, problem: Problem, config: Config, profile: Profil
     """The kernel holds arrays and stages but not the graph, which holds the kernel."""
     binders = {"sddmm": _sddmm, "gat": _gat, "softmax": _softmax}
     binder = _atomic if config.schedule == "atomic" else binders.get(problem.op, _aggregate)
-    return binder(graph, problem, config, streams_output(problem, graph.rows, profile))
+    return binder(graph, problem, config, cache_hints(problem, config, graph, profile))
 
 
-def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -> Kernel:
     way, pitch = walk(graph, problem, config), problem.width
     plan, sources, is_ell = way.plan, way.sources, way.stride > 1
 
     def bind_pass(part: slice) -> Pass:
         narrow = problem._replace(width=part.stop - part.start)
         kernel, bounds = (
-            _aggregate_kernel(narrow, pitch, way.stride),
-            task_bounds(plan.lengths, narrow),
+            aggregate_kernel(narrow, pitch, hints.level, way.stride),
+            task_bounds(plan, narrow),
         )
-        on_stored = stage(kernel, bounds, **way.fields, streams=streams)
-        on_given = stage(kernel, bounds, **way.fields, streams=streams, weights_at_origins=True)
+        on_stored = stage(kernel, bounds, **way.fields, streams=hints.streams)
+        on_given = stage(kernel, bounds, **way.csr_fields, streams=hints.streams)
         merge, is_whole = _merge(graph, plan.merge, narrow, pitch), narrow.width == pitch
 
         def run_pass(x: Array, out: Array, weights: Array, are_stored: bool) -> None:
@@ -49,30 +51,31 @@ def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, streams: 
 
         return run_pass
 
-    passes = _in_passes(graph, problem, config, bind_pass)
+    over_slices = _in_passes(graph, problem, config, bind_pass)
 
     def run(out: Array, x: Array, values: Array = None) -> None:
         if values is None:
-            passes(x, out, way.weights, True)
+            over_slices(x, out, way.weights, True)
         else:
-            passes(x, out, values[sources] if is_ell else values, is_ell)
+            over_slices(x, out, values[sources] if is_ell else values, is_ell)
 
     return run
 
 
-def _atomic(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
-    chunk, width, reduce = min(config.chunk, graph.nnz), problem.width, _summing(problem)
+def _atomic(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -> Kernel:
+    chunk, width, reduce = min(config.chunk, graph.nnz), problem.width, problem.reduce
     tiles = graph.remember(("tiles", chunk), lambda: edge_tiles(graph.row_offsets, chunk))
+    firsts = np.arange(0, graph.nnz, chunk, dtype=np.int32)
     scatter = stage(
         atomic_kernel(problem.dtype, reduce),
-        task_bounds(np.full(tiles.slots, chunk, np.int32), problem),
-        **graph_fields(graph, problem, config),
-        inner_kernel=_aggregate_kernel(problem, width).address,
+        task_bounds(Plan(firsts, np.append(firsts[1:], graph.nnz), None), problem),
+        **graph_fields(graph, config),
+        inner_kernel=aggregate_kernel(problem, width, hints.level).address,
         entry_rows=tiles.entry_rows,
         chunk=chunk,
         width=width,
         scratch_bytes=scratch_bytes(chunk, width * problem.item_bytes),
-        streams=streams,
+        streams=hints.streams,
     )
     weights, merge = own_weights(graph, problem), _merge(graph, tiles.merge, problem, width)
 
@@ -85,28 +88,33 @@ def _atomic(graph: PreparedGraph, problem: Problem, config: Config, streams: boo
     return run
 
 
-def _sddmm(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+def _sddmm(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -> Kernel:
     way, pitch = walk(graph, problem, config), problem.width
 
     def bind_pass(part: slice) -> Pass:
         width = part.stop - part.start
-        bounds = task_bounds(way.plan.lengths, problem._replace(width=width))
+        bounds = task_bounds(way.plan, problem._replace(width=width))
         dots = stage(
-            sddmm_kernel(problem.dtype, width, pitch), bounds, **way.fields, adds=part.start
+            sddmm_kernel(problem.dtype, width, pitch, hints.level),
+            bounds,
+            **way.csr_fields,
+            adds=part.start,
         )
         return lambda y, out, x: dots(out, x if width == pitch else x[:, part], y)
 
-    passes = _in_passes(graph, problem, config, bind_pass)
-    return lambda out, x, y: passes(y, out, x)
+    over_slices = _in_passes(graph, problem, config, bind_pass)
+    return lambda out, x, y: over_slices(y, out, x)
 
 
-def _softmax(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+def _softmax(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -> Kernel:
     way, width = walk(graph, problem, config), problem.width
     plan, kernel = way.plan, softmax_kernel(problem.dtype, width, False)
-    normalise = stage(kernel, task_bounds(plan.lengths, problem), **way.fields)
+    normalise = stage(kernel, task_bounds(plan, problem), **way.fields)
     if not plan.slots:
         return normalise
-    cut = Plan(plan.starts[: plan.slots], plan.ends[: plan.slots], None)
+    cut = Plan(
+        plan.starts[: plan.slots], plan.ends[: plan.slots], np.arange(plan.slots, dtype=np.int32)
+    )
     rescale = _rescale(plan, cut, problem._replace(heads=width))
 
     def run(out: Array, values: Array) -> None:
@@ -117,18 +125,18 @@ def _softmax(graph: PreparedGraph, problem: Problem, config: Config, streams: bo
     return run
 
 
-def _gat(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) -> Kernel:
+def _gat(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -> Kernel:
     way, width, heads = walk(graph, problem, config), problem.width, problem.heads
-    plan, bounds = way.plan, task_bounds(way.plan.lengths, problem)
+    plan, bounds = way.plan, task_bounds(way.plan, problem)
     attend = stage(
         softmax_kernel(problem.dtype, heads, True),
         bounds,
         **way.fields,
-        inner_kernel=_aggregate_kernel(problem._replace(weighted=True), width).address,
+        inner_kernel=aggregate_kernel(problem._replace(weighted=True), width, hints.level).address,
         scratch_bytes=int(np.add.reduceat(plan.lengths, bounds[:-1]).max())
         * heads
         * problem.item_bytes,
-        streams=streams,
+        streams=hints.streams,
     )
     merge = _merge(graph, plan.merge, problem, width)
     if not merge:
@@ -146,17 +154,8 @@ def _gat(graph: PreparedGraph, problem: Problem, config: Config, streams: bool) 
     return run
 
 
-def _summing(problem: Problem) -> str:
-    return "sum" if problem.reduce == "mean" else problem.reduce
-
-
-def _aggregate_kernel(problem: Problem, pitch: int, stride: int = 1) -> Any:
-    shape = problem.dtype, problem.width, pitch, problem.heads
-    return aggregate_kernel(*shape, _summing(problem), problem.gathers, problem.weighted, stride)
-
-
 def _in_passes(graph: PreparedGraph, problem: Problem, config: Config, bind_pass: Any) -> Pass:
-    if problem.gathers and 0 < 2 * config.features <= problem.width:
+    if passes(problem, config) > 1:
         return sliced(problem, config.features, graph.cols, bind_pass)
     whole: Pass = bind_pass(slice(0, problem.width))
     return whole
@@ -167,8 +166,8 @@ def _merge(graph: PreparedGraph, level: Plan | None, problem: Problem, pitch: in
     if not level:
         return None
     merging = Problem("segment", problem.width, problem.dtype, problem.reduce)
-    fields = graph_fields(graph, merging, Config("cut")) | plan_fields(level)
-    reduce = stage(_aggregate_kernel(merging, pitch), task_bounds(level.lengths, merging), **fields)
+    fields = {"row_offsets": graph.row_offsets} | plan_fields(level)
+    reduce = stage(aggregate_kernel(merging, pitch, 0), task_bounds(level, merging), **fields)
     above = _merge(graph, level.merge, problem, pitch)
     if not above:
         return reduce
@@ -187,7 +186,7 @@ def _rescale(plan: Plan, spans: Plan, problem: Problem) -> Stage:
     changes = np.diff(plan.rows[: plan.slots], prepend=-1, append=-1)
     runs, dtype, heads = np.flatnonzero(changes).astype(np.int32), problem.dtype, problem.heads
     share, scale = (
-        stage(kernel, task_bounds(pieces.lengths, problem), **plan_fields(pieces))
+        stage(kernel, task_bounds(pieces, problem), **plan_fields(pieces))
         for kernel, pieces in [
             (shares_kernel(dtype, heads), Plan(runs[:-1], runs[1:], None)),
             (rescale_kernel(dtype, heads, problem.width // heads), spans),

@@ -1,12 +1,13 @@
 """The CPU as a device: NumPy arrays, and the stages that make up each operation."""
 
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from math import prod
 from types import ModuleType
 
 import numpy as np
 
-from ..cost.profile import Profile
+from ..cost.profile import Profile, stored_or
 from ..devices import Array, Kernel, host_array, is_torch, numpy_dtype
 from ..graph import PreparedGraph
 from ..problem import Config, Problem
@@ -22,14 +23,23 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
 
 
+def new_array(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
+    is_large = prod(shape) * dtype.itemsize >= _ALIGNED_FROM_BYTES
+    return (aligned_empty if is_large else np.empty)(shape, dtype)
+
+
 class CpuDevice:
     name = "cpu"
     xp: ModuleType = np
 
     def profile(self) -> Profile:
+        return self._profile
+
+    @cached_property
+    def _profile(self) -> Profile:
         from .host import reported_profile  # Numba is slow to import
 
-        return reported_profile()
+        return stored_or(reported_profile())
 
     def storage(self, dtype: str) -> str:
         return "float64" if dtype == "float64" else "float32"
@@ -44,18 +54,23 @@ class CpuDevice:
         return array
 
     def empty(self, shape: tuple[int, ...], like: Array) -> Array:
-        if is_torch(like):
-            return like.new_empty(shape)
-        is_large = prod(shape) * like.itemsize >= _ALIGNED_FROM_BYTES
-        return (aligned_empty if is_large else np.empty)(shape, like.dtype)
+        return like.new_empty(shape) if is_torch(like) else new_array(shape, like.dtype)
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         flags = array.flags
         if flags.c_contiguous and flags.aligned and array.dtype == numpy_dtype(dtype):
             return array
         copy = aligned_empty(array.shape, numpy_dtype(dtype))
-        copy[...] = array
+        self.copy(copy, array)
         return copy
+
+    def copy(self, target: Array, source: Array) -> None:
+        from .transpose import copy
+
+        copy(target, source)
+
+    def synchronize(self) -> None:
+        """A call on the CPU has finished when it returns."""
 
     def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
         from .binding import bind

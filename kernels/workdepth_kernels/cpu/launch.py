@@ -5,6 +5,9 @@ compiled once, shares those ranges among Numba's threads. So a new variant compi
 the same code serves where threads would not pay or are not safe.
 """
 
+from __future__ import annotations
+
+import ctypes
 import hashlib
 import os
 import sys
@@ -27,10 +30,10 @@ from .tiles import Builder, Value
 _FIELDS = (
     *("next_task", "last_task"),  # this thread's queue; others steal from it when theirs is empty
     *("kernel", "inner_kernel", "scratch", "scratch_bytes"),
-    *("starts", "ends", "rows", "slots"),  # the plan, in storage order; `rows` may be 0 for none
-    *("origins", "weights_at_origins"),  # where each piece starts in CSR order
+    *("starts", "ends", "rows", "slots"),  # the plan, in storage order
+    "origins",  # where each piece starts among the weights, or among SDDMM's results
     *("row_offsets", "columns", "entries", "entry_rows", "chunk", "width"),
-    *("averages", "adds", "ahead", "streams"),
+    *("adds", "ahead", "streams"),
     *("out", "x", "y", "z", "weights", "partials", "statistics"),
 )
 CALL = np.dtype([*((field, np.int64) for field in _FIELDS), ("slope", np.float64)])
@@ -39,6 +42,7 @@ Stage = Callable[..., None]
 NOTHING = np.empty(0)  # stands for an array that a kernel does not use
 
 _CALL_BYTES = CALL.itemsize
+_PLACES = {name: place for place, name in enumerate(_FIELDS)}
 _RECORD = numba.from_dtype(CALL)
 
 if not {"NUMBA_THREADING_LAYER", "NUMBA_THREADING_LAYER_PRIORITY"} & os.environ.keys():
@@ -121,15 +125,20 @@ def _launcher(parallel: bool) -> Any:
     return launcher
 
 
+def _address(array: NDArray[Any]) -> int:
+    """As `data_of`, from Python."""
+    return ctypes.c_int64.from_address(id(array) + object.__basicsize__).value
+
+
 def stage(kernel: Any, bounds: NDArray[np.int64], **fields: Any) -> Stage:
     """Ready a kernel to run on each range between `bounds`.
 
     Fields are those of `CALL` that no call changes: numbers, or arrays, which are kept alive.
     """
-    template = np.zeros(1, CALL)
-    template["kernel"] = kernel.address
-    for name, value in fields.items():
-        template[name] = value.ctypes.data if isinstance(value, np.ndarray) else value or 0
+    numbers = [0] * (len(_FIELDS) + 1)
+    for name, value in (fields | {"kernel": kernel.address}).items():
+        numbers[_PLACES[name]] = _address(value) if isinstance(value, np.ndarray) else value or 0
+    template = np.array(numbers, np.int64).view(CALL)
     is_parallel = len(bounds) > 2
 
     def run(

@@ -184,21 +184,20 @@ def stream(typing: Any, x: Dense, row: Any, part: Any, tile: Tile) -> tuple[Any,
 
 
 @primitive
-def prefetch(typing: Any, x: Dense, row: Any, part: Any) -> tuple[Any, Emit]:
-    """Ask for the cache lines of a tile. This never faults, whatever the row."""
+def prefetch(typing: Any, x: Dense, row: Any, part: Any, level: Any) -> tuple[Any, Emit]:
+    """Ask for a tile's lines in cache `level` 1 or 2, or with 0 do nothing. This never faults."""
 
     def emit(context: Any, builder: Builder, *where: Value) -> None:
         item_bytes = x.tile.item.bitwidth // 8
         size, row_bytes = x.tiling.group * x.tiling.span * item_bytes, x.pitch * item_bytes
         straddles = row_bytes % LINE_BYTES and LINE_BYTES % row_bytes
-        start = builder.bitcast(x.tile_start(builder, *where), cgutils.voidptr_t)
+        start = builder.bitcast(x.tile_start(builder, *where[:3]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        read_into_all_levels = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
-        for offset in [*range(0, size, LINE_BYTES), *([size - 1] if straddles else [])]:
-            builder.call(
-                hint, [builder.gep(start, [cgutils.intp_t(offset)]), *read_into_all_levels]
-            )
+        for_reading = [cgutils.int32_t(flag) for flag in (0, 4 - level.literal_value, 1)]
+        offsets = [*range(0, size, LINE_BYTES), *([size - 1] if straddles else [])]
+        for offset in offsets if level.literal_value else []:
+            builder.call(hint, [builder.gep(start, [cgutils.intp_t(offset)]), *for_reading])
 
     return types.void, emit
 

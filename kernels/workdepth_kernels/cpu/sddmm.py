@@ -14,36 +14,32 @@ from .launch import Call, compile_kernel
 from .memory import dense, pointer, prefetch
 from .tiling import tiling
 
+_PIECES_AHEAD = 4
+
 
 @cache
-def sddmm_kernel(dtype: str, width: int, pitch: int) -> Any:
+def sddmm_kernel(dtype: str, width: int, pitch: int, level: int) -> Any:
     """`pitch` is x's full width. In a slice y is a copy, and all but the first `call.adds`."""
-    parts, is_only_part = (
-        tiling(dtype, width).parts,
-        tiling(dtype, width).parts == 1 and width == pitch,
-    )
+    parts = tiling(dtype, width).parts
+    is_only_part = parts == 1 and width == pitch
 
     def sddmm(call: Call, first_piece: int, last_piece: int) -> None:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
         rows, origins = pointer(call.rows, "int32"), pointer(call.origins, "int32")
         columns, out = pointer(call.columns, "int32"), pointer(call.out, dtype)
         x, y = dense(call.x, dtype, width, pitch), dense(call.y, dtype, width, width)
-        is_reordered, entries, lead = call.rows != 0, call.entries, call.ahead
+        ahead = call.ahead if ends[last_piece - 1] + call.ahead <= call.entries else 0
 
         for piece in range(first_piece, last_piece):
-            start, end = starts[piece] + 0, ends[piece] + 0
-            row = rows[piece] + 0 if is_reordered else piece
+            start, end = starts[piece], ends[piece]
             shift = origins[piece] - start
-            ahead = lead if end + lead <= entries else 0
             for part in range(parts if start < end else 0):
-                if is_reordered and ahead:
-                    prefetch(x, rows[min(piece + 4, last_piece - 1)], part)
-                own, entry = x[row, part], start
+                prefetch(x, rows[min(piece + _PIECES_AHEAD, last_piece - 1)], part, level)
+                own, entry = x[rows[piece], part], start + 0
                 adds = False if is_only_part else call.adds + part > 0
                 while entry + 3 < end:
-                    if ahead:
-                        for later in range(entry + ahead, entry + ahead + 4):
-                            prefetch(y, columns[later], part)
+                    for step in range(4):
+                        prefetch(y, columns[entry + step + ahead], part, level)
                     four = (
                         columns[entry],
                         columns[entry + 1],
@@ -52,10 +48,11 @@ def sddmm_kernel(dtype: str, width: int, pitch: int) -> Any:
                     )
                     store_dots(out, entry + shift, own, y, four, part, adds)
                     entry += 4
-                while entry < end:
-                    if ahead:
-                        prefetch(y, columns[entry + ahead], part)
+                for _ in range(3):
+                    if entry >= end:
+                        break
+                    prefetch(y, columns[entry + ahead], part, level)
                     store_dots(out, entry + shift, own, y, (columns[entry],), part, adds)
                     entry += 1
 
-    return compile_kernel(sddmm, dtype, width, pitch)
+    return compile_kernel(sddmm, dtype, width, pitch, level)

@@ -3,6 +3,7 @@
 A slice is first copied together. Left in place, its rows would fall on only a few cache sets.
 """
 
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -17,7 +18,8 @@ from .memory import dense, prefetch
 from .tiling import tiling
 
 _ROWS_PER_TASK = 4096
-_ROWS_AHEAD = 24
+_ROWS_AHEAD = 48
+_kept = threading.local()
 
 # Runs an operation on one slice, from the slice's columns and its copy of the gathered matrix.
 Pass = Callable[..., None]
@@ -38,12 +40,19 @@ def sliced(problem: Problem, features: int, rows: int, bind_pass: Callable[[slic
     ]
 
     def run(gathered: Array, *others: Array) -> None:
-        together, by_row = aligned_empty((rows, widest), gathered.dtype), gathered.reshape(rows, -1)
+        together, by_row = _room(rows * widest * problem.item_bytes), gathered.reshape(rows, -1)
         for part, copy, run_pass in passes:
             copy(together, by_row[:, part])
             run_pass(together, *others)
 
     return run
+
+
+def _room(size: int) -> Array:
+    """This thread's buffer for a slice. A fresh one would take a page fault every 4 kB."""
+    if len(getattr(_kept, "buffer", ())) < size:
+        _kept.buffer = aligned_empty((size,), np.dtype(np.uint8))
+    return _kept.buffer
 
 
 @cache
@@ -54,7 +63,7 @@ def _copy_kernel(dtype: str, width: int, pitch: int) -> Any:
         x, out = dense(call.x, dtype, width, pitch), dense(call.out, dtype, width, width)
         for row in range(first_row, last_row):
             for part in range(parts):
-                prefetch(x, row + _ROWS_AHEAD, part)
+                prefetch(x, row + _ROWS_AHEAD, part, 2)
                 out[row, part] = x[row, part]
 
     return compile_kernel(copy, dtype, width, pitch)

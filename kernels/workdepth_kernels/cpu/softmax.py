@@ -18,8 +18,10 @@ import numpy as np
 
 from .launch import Call, compile_kernel, invoke
 from .memory import constant_tile, dense, pointer, prefetch, tiled
-from .tiles import exp, leaky_relu, maximum
+from .tiles import exp, larger, leaky_relu, maximum
 from .tiling import tiling
+
+_AHEAD = 32  # entries, for the sources' scores
 
 
 @cache
@@ -32,13 +34,14 @@ def softmax_kernel(dtype: str, width: int, attends: bool) -> Any:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
         rows, columns = pointer(call.rows, "int32"), pointer(call.columns, "int32")
         statistics = tiled(dense(call.statistics, dtype, width, width), 1, 4)
-        is_reordered, slots, entries, lead = call.rows != 0, call.slots, call.entries, call.ahead
+        slots = call.slots
         if attends:
             call.weights = call.scratch - starts[first_piece] * row_bytes
             scores = weights = tiled(dense(call.weights, dtype, width, width), 1, 4)
             score_dst = tiled(dense(call.y, dtype, width, width), 1, 4)
             score_src = tiled(dense(call.z, dtype, width, width), 1, 4)
             slope = call.slope
+            ahead = _AHEAD if ends[last_piece - 1] + _AHEAD <= call.entries else 0
         else:
             scores = tiled(dense(call.x, dtype, width, width), 1, 4)
             weights = tiled(dense(call.out, dtype, width, width), 1, 4)
@@ -48,20 +51,19 @@ def softmax_kernel(dtype: str, width: int, attends: bool) -> Any:
             for part in range(parts):
                 peak = constant_tile(scores, lowest)
                 if attends:
-                    own = score_dst[rows[piece] + 0 if is_reordered else piece, part]
-                    ahead = 2 * lead if end + 2 * lead <= entries else 0
+                    own = score_dst[rows[piece], part]
                     for entry in range(start, end):
-                        prefetch(score_src, columns[entry + ahead], part)
+                        prefetch(score_src, columns[entry + ahead], part, 1)
                         score = leaky_relu(own + score_src[columns[entry], part], slope)
                         scores[entry, part] = score
-                        peak = maximum(peak, score)
+                        peak = larger(peak, score)
                 else:
                     for entry in range(start, end):
-                        peak = maximum(peak, scores[entry, part])
+                        peak = larger(peak, scores[entry, part])
                 total = constant_tile(scores, 0.0)
                 for entry in range(start, end):
                     if not attends:
-                        prefetch(scores, entry + end - start, part)
+                        prefetch(scores, entry + end - start, part, 1)
                     weight = exp(scores[entry, part] - peak)
                     weights[entry, part] = weight
                     total = total + weight

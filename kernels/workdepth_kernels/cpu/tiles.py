@@ -107,6 +107,12 @@ maximum, minimum = on_tiles(_extreme(">")), on_tiles(_extreme("<"))
 
 
 @on_tiles
+def larger(builder: Builder, kept: Value, new: Value) -> Value:
+    """A maximum that passes over a NaN, and so is one instruction."""
+    return builder.select(builder.fcmp_ordered(">", new, kept), new, kept)
+
+
+@on_tiles
 def leaky_relu(builder: Builder, x: Value, slope: Value) -> Value:
     return builder.select(builder.fcmp_ordered(">", x, _constant(x, 0)), x, builder.fmul(x, slope))
 

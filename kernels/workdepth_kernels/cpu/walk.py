@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cost.cpu_tiles import ELL_HEIGHT, SERIAL_COST, entry_cost, piece_cost
+from ..cost.cpu_tiles import ELL_HEIGHT, SERIAL_CYCLES, entry_cycles, piece_cycles
 from ..graph import PreparedGraph
 from ..plan import Indices, Plan, pack
 from ..problem import Config, Problem
 from .launch import NOTHING
 
-_TASK_COST = SERIAL_COST // 3
+_TASK_CYCLES = SERIAL_CYCLES // 3
+_MOST_TASKS = 4096
+_MOST_AHEAD = 128
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,17 @@ class Walk:
     sources: Indices | None  # the CSR entry at each stored position, where that is not itself
     weights: NDArray[Any]  # the graph's own, as stored
 
+    @property
+    def csr_fields(self) -> dict[str, Any]:
+        """For a kernel that is given its per-entry array in CSR order."""
+        return self.fields | {"origins": self.plan.starts}
+
 
 def walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
     """Columns are stored in visiting order, so that prefetching runs on into the next piece."""
     plan, columns, sources = graph.plan(config), graph.column_indices, None
     stride = ELL_HEIGHT if config.schedule == "ell" else 1
-    fields = graph_fields(graph, problem, config) | plan_fields(plan)
+    fields = graph_fields(graph, config) | plan_fields(plan)
     if problem.gathers and columns is not None and (plan.rows is not None or stride > 1):
         stored, sources = graph.remember(
             ("packed", plan, stride), lambda: _pack(plan, stride, columns)
@@ -44,8 +51,10 @@ def walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
 def _pack(plan: Plan, stride: int, columns: Indices) -> tuple[dict[str, Any], Indices]:
     packing = pack(plan, stride)
     ends = packing.starts + np.maximum(0, (plan.lengths - 1) * stride + 1)
-    stored = {"columns": columns.take(packing.sources), "entries": len(packing.sources)}
-    return stored | {"starts": packing.starts, "ends": ends}, packing.sources
+    padded = np.zeros(len(packing.sources) + _MOST_AHEAD * stride, np.int32)  # for prefetching
+    columns.take(packing.sources, out=padded[: len(packing.sources)], mode="clip")
+    spans = {"starts": packing.starts, "ends": ends, "origins": packing.starts}
+    return spans | {"columns": padded, "entries": len(padded)}, packing.sources
 
 
 def own_weights(graph: PreparedGraph, problem: Problem) -> NDArray[Any]:
@@ -54,28 +63,31 @@ def own_weights(graph: PreparedGraph, problem: Problem) -> NDArray[Any]:
     )
 
 
-def graph_fields(graph: PreparedGraph, problem: Problem, config: Config) -> dict[str, Any]:
+def graph_fields(graph: PreparedGraph, config: Config) -> dict[str, Any]:
     return {
         "row_offsets": graph.row_offsets,
         "columns": graph.column_indices,
         "entries": graph.nnz,
-        "averages": problem.reduce == "mean",
-        "ahead": config.gathers,
+        "ahead": min(config.gathers, _MOST_AHEAD),
     }
 
 
 def plan_fields(plan: Plan) -> dict[str, Any]:
+    rows = np.arange(len(plan), dtype=np.int32) if plan.rows is None else plan.rows
     spans = {"starts": plan.starts, "ends": plan.ends, "origins": plan.starts}
-    return spans | {"rows": plan.rows, "slots": plan.slots}
+    return spans | {"rows": rows, "slots": plan.slots}
 
 
-def task_bounds(lengths: Indices, problem: Problem) -> NDArray[np.int64]:
+def task_bounds(plan: Plan, problem: Problem) -> NDArray[np.int64]:
     """Split pieces into tasks of about equal cost, or leave one if threads would not pay."""
-    block = max(1, min(16, len(lengths) // 1024))  # a running sum over every piece would be slow
-    firsts = np.arange(0, len(lengths), block)
-    entries = np.add.reduceat(lengths, firsts) if block > 1 else lengths
-    spent = np.cumsum(entries * float(entry_cost(problem)) + block * piece_cost(problem))
-    if not len(spent) or spent[-1] < SERIAL_COST:
-        return np.array([0, len(lengths)])
-    task = spent // _TASK_COST
-    return np.concatenate([firsts[:1], firsts[1:][task[1:] > task[:-1]], [len(lengths)]])
+    count, per_entry, per_piece = len(plan), entry_cycles(problem), piece_cycles(problem)
+    if plan.rows is None:  # its starts are a running sum already, and a sample of them will do
+        firsts = np.arange(0, count, 1 + count // _MOST_TASKS)
+        before, entries = plan.starts[firsts], plan.ends[-1]
+    else:
+        firsts, running = np.arange(count), plan.lengths.cumsum()
+        before, entries = running - plan.lengths, running[-1]
+    if entries * per_entry + count * per_piece < SERIAL_CYCLES:
+        return np.array([0, count])
+    task = (before * (per_entry / _TASK_CYCLES) + firsts * (per_piece / _TASK_CYCLES)).astype(int)
+    return np.concatenate([firsts[:1], firsts[1:][task[1:] > task[:-1]], [count]])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
 
-from ..cost.profile import Profile
+from ..cost.profile import Profile, stored_or
 from ..devices import Array, Kernel, is_torch, numpy_dtype
 from ..graph import PreparedGraph
 from ..problem import Config, Problem
@@ -39,7 +39,7 @@ class CudaDevice:
         processors = reported["multiProcessorCount"]
         lanes = 128 if (reported["major"], reported["minor"]) > (8, 0) else 64
         # Clocks are reported in kHz. Memory moves data on both edges, and an FMA is two operations.
-        return Profile(
+        reported_profile = Profile(
             device="cuda",
             name=reported["name"].decode(),
             source="reported",
@@ -49,6 +49,7 @@ class CudaDevice:
             bandwidth=2e3 * reported["memoryClockRate"] * reported["memoryBusWidth"] / 8,
             flops=2e3 * reported["clockRate"] * lanes * processors,
         )
+        return stored_or(reported_profile)
 
     def storage(self, dtype: str) -> str:
         return dtype
@@ -86,6 +87,12 @@ class CudaDevice:
         if array.flags.c_contiguous:
             array = self._aligned(array, array.itemsize)
         return array.astype(numpy_dtype(dtype), order="C", copy=False)
+
+    def copy(self, target: Array, source: Array) -> None:
+        target[...] = source
+
+    def synchronize(self) -> None:
+        self.xp.cuda.get_current_stream().synchronize()
 
     def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
         if problem.width * problem.item_bytes >= _ROW_BYTES_LIMIT:

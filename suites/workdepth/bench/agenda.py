@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import product
 from math import gcd, prod
+from typing import Any
 
 from workdepth import extras, graphs
 from workdepth.errors import UsageError
@@ -100,14 +101,17 @@ def _specs(axes: Axes) -> Iterator[Spec]:
     if (count := prod(map(len, crossed.values()))) > MOST_CASES:
         raise UsageError(f"the sweep has {count:,} cases; the limit is {MOST_CASES:,}")
     for values in product(*crossed.values()):
-        point = dict(zip(crossed, values, strict=True))
-        has = OPERATIONS[point["op"]].axes
-        plain = {"reduce": "sum", "weighted": False, "heads": 1}
-        point |= {axis: value for axis, value in plain.items() if axis not in has}
-        point["heads"] = point["heads"] or gcd(point["width"], USUAL_HEADS)
-        if point["width"] % point["heads"]:
-            raise UsageError(f"heads: {point['heads']} heads do not divide width {point['width']}")
-        yield Spec(**point, phase="forward")
+        yield Spec(**problem_axes(dict(zip(crossed, values, strict=True))), phase="forward")
+
+
+def problem_axes(point: dict[str, Any]) -> dict[str, Any]:
+    """Give the axes that an operation lacks their plain values, and settle the heads."""
+    plain = {"reduce": "sum", "weighted": False, "heads": 1}
+    point = point | {axis: plain[axis] for axis in plain.keys() - OPERATIONS[point["op"]].axes}
+    point["heads"] = point["heads"] or gcd(point["width"], USUAL_HEADS)
+    if point["width"] % point["heads"]:
+        raise UsageError(f"heads: {point['heads']} heads do not divide width {point['width']}")
+    return point
 
 
 def _chosen(known: list[Implementation], patterns: Sequence[str]) -> list[Implementation]:

@@ -1,10 +1,11 @@
 """What each operation should give, in float64, by another route than any kernel takes.
 
-These are the definitions written as plain loops that scatter entry by entry, with no plan, no
-vectors and no threads. Each also sums the absolute terms, from which the error bound follows.
+These are the definitions written as plain loops that scatter entry by entry, with no plan and
+no vectors. Each also sums the absolute terms, from which the error bound follows.
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -13,11 +14,12 @@ from numpy.typing import NDArray
 
 Floats = NDArray[Any]
 Indices = NDArray[np.integer]
+_ENTRIES_PER_RUN = 1 << 16
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F) -> F:
-    return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 class Reference(NamedTuple):
@@ -39,9 +41,9 @@ def reduce_rows(
     if reduce in ("max", "min"):
         sign = 1.0 if reduce == "max" else -1.0
         expected[degrees > 0] = -sign * np.inf
-        _scatter_extreme(entry_rows, sources, weights, x, sign, expected)
+        _by_rows(_scatter_extreme, (entry_rows, sources, weights), x, sign, expected)
         return Reference(expected, np.abs(expected, out=magnitude), none + 1, none)
-    _scatter_sum(entry_rows, sources, weights, x, expected, magnitude)
+    _by_rows(_scatter_sum, (entry_rows, sources, weights), x, expected, magnitude)
     if reduce == "sum":
         return Reference(expected, magnitude, degrees + 1, none)
     for totals in (expected, magnitude):
@@ -51,14 +53,15 @@ def reduce_rows(
 
 def dots(entry_rows: Indices, columns: Indices, x: Floats, y: Floats) -> Reference:
     expected, magnitude = np.zeros((len(columns), 1)), np.zeros((len(columns), 1), np.float32)
-    _dots(entry_rows, columns, x, y, expected, magnitude)
+    _by_rows(_dots, (entry_rows, columns, expected, magnitude), x, y)
     roundings = np.full(len(columns), x.shape[1] + 1, np.float32)
     return Reference(expected, magnitude, roundings, np.zeros_like(roundings))
 
 
 def softmax(rows: int, entry_rows: Indices, scores: Floats) -> Reference:
     weights = np.empty(scores.shape)
-    spread = _softmax(rows, entry_rows, scores, weights)
+    peaks, totals = np.full((rows, scores.shape[1]), -np.inf), np.zeros((rows, scores.shape[1]))
+    spread = max(_by_rows(_softmax, (entry_rows, scores, weights), peaks, totals))
     degrees = np.bincount(entry_rows, minlength=rows).astype(np.float64)[entry_rows]
     # A score's own rounding is magnified by exp, in proportion to its distance from the peak.
     roundings = degrees + 16 + 4 * min(spread, 100)
@@ -82,6 +85,17 @@ def attention(
     total = reduce_rows(rows, entry_rows, columns, weights, h, "sum")
     degrees = total.roundings - 1
     return total._replace(roundings=2 * degrees + 16 + 8 * largest, divisors=degrees)
+
+
+def _by_rows(loop: Callable[..., Any], per_entry: tuple[Any, ...], *others: Any) -> list[Any]:
+    """Run a loop over runs of whole rows on threads, or over all entries if they are unsorted."""
+    rows = per_entry[0]
+    if len(rows) < _ENTRIES_PER_RUN or (rows[1:] < rows[:-1]).any():
+        return [loop(*per_entry, *others)]
+    firsts = np.searchsorted(rows, rows[::_ENTRIES_PER_RUN])
+    runs = zip(*(np.split(array, firsts[1:]) for array in per_entry), strict=True)
+    with ThreadPoolExecutor(numba.config.NUMBA_DEFAULT_NUM_THREADS) as threads:
+        return list(threads.map(lambda run: loop(*run, *others), runs))
 
 
 @compiled
@@ -111,7 +125,7 @@ def _scatter_extreme(
 
 @compiled
 def _dots(
-    rows: Indices, columns: Indices, x: Floats, y: Floats, total: Floats, magnitude: Floats
+    rows: Indices, columns: Indices, total: Floats, magnitude: Floats, x: Floats, y: Floats
 ) -> None:
     for entry in range(len(rows)):
         dot = size = 0.0
@@ -122,10 +136,11 @@ def _dots(
 
 
 @compiled
-def _softmax(rows: int, entry_rows: Indices, scores: Floats, weights: Floats) -> float:
+def _softmax(
+    entry_rows: Indices, scores: Floats, weights: Floats, peaks: Floats, totals: Floats
+) -> float:
     """Fill `weights`, and return the furthest that a finite score lies below its row's peak."""
     width, spread = scores.shape[1], 0.0
-    peaks, totals = np.full((rows, width), -np.inf), np.zeros((rows, width))
     for entry, row in enumerate(entry_rows):
         for i in range(width):
             peaks[row, i] = max(peaks[row, i], scores[entry, i])

@@ -105,12 +105,12 @@ def _axes(where: str, keys: Mapping[str, Any], reading: Mapping[str, Any], folde
         if axis == "graph":
             values = [_graph(f"{where}graph: ", value, reading, folder) for value in values]
         else:
-            values = [_checked(where, axis, value) for value in values]
+            values = [checked(where, axis, value) for value in values]
         axes[axis] = tuple(dict.fromkeys(values))
     return axes
 
 
-def _checked(where: str, axis: str, value: Any) -> Any:
+def checked(where: str, axis: str, value: Any) -> Any:
     if axis in RANGES:
         least, most = RANGES[axis][0], CORES if axis == "threads" else RANGES[axis][1]
         if isinstance(value, bool) or not hasattr(value, "__index__") or not least <= value <= most:

@@ -107,5 +107,12 @@ class Trial:
         if isinstance(cost, Cost):
             return asdict(model.from_cost(cost, self.case.problem, profile, cold))
         structure, config = cost
-        prediction = model.predict(self.case.problem, structure, config, profile, cold)
-        return asdict(prediction) | {"schedule": config.schedule}
+        prediction = model.predict(
+            self.case.problem,
+            structure,
+            config,
+            profile,
+            cold,
+            self.case.dense_layout == "column-major",
+        )
+        return asdict(prediction) | asdict(config)

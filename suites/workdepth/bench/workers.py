@@ -18,9 +18,17 @@ import cloudpickle
 import psutil
 
 _LEAST_FREE_MEMORY = 0.02  # of the total; below it the system would start to thrash
-# A peer that allocates its result would otherwise be timed taking page faults on every call.
-_KEEP_FREED_MEMORY = (
-    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0xffffffffff:glibc.malloc.hugetlb=1"
+# A peer that allocates its result would otherwise be timed taking page faults on every call. The
+# last two stop scraps of aligned blocks from pinning them, so that the next call gets the same one.
+_KEEP_FREED_MEMORY = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in (
+        "mmap_max=0",
+        "trim_threshold=0xffffffffff",
+        "hugetlb=1",
+        "tcache_count=0",
+        "mxfast=0",
+    )
 )
 
 

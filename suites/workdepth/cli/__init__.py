@@ -6,7 +6,7 @@ import typer
 
 from workdepth.errors import UsageError
 
-from . import gpu, inspecting, measuring, reporting
+from . import gpu, inspecting, measuring, predicting, reporting
 
 app = typer.Typer(
     help="Benchmark sparse kernels against their peers and their work/depth predictions.",
@@ -16,8 +16,22 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(measuring.run, reporting.plot, reporting.compare, inspecting.describe, measuring.check),
-    *(measuring.rerun, reporting.merge, reporting.export, gpu.gpu),
+    *(
+        measuring.run,
+        reporting.plot,
+        reporting.compare,
+        inspecting.describe,
+        predicting.predict,
+        measuring.check,
+    ),
+    *(
+        measuring.rerun,
+        reporting.merge,
+        reporting.export,
+        predicting.calibrate,
+        predicting.accuracy,
+        gpu.gpu,
+    ),
 ):
     app.command()(command)
 app.command("list")(inspecting.list_all)

@@ -52,8 +52,6 @@ def gpu(
         for each in run_stage(limited, out):
             say(f"{each.step}: {each.status} after {each.seconds:.0f} s. {each.last_words}")
             outcomes.append(each)
-        if name == "tiles" and (run := measured(name)):
-            findings.name_tiles(run)
         pack(out, archive)  # after each, in case the machine is taken away
     run = measured("sweep")
     if run:

@@ -1,16 +1,11 @@
 """What the stages' tables say."""
 
-from dataclasses import asdict
-from pathlib import Path
-
 import pandas as pd
 
 from workdepth.display.text import print_table
 from workdepth.results import ranking
 from workdepth.results.store import Run, profile_key
-from workdepth_kernels.cost.cuda_tiles import propose
 from workdepth_kernels.cost.profile import Profile
-from workdepth_kernels.problem import Problem
 
 GROUPS = ["op", "dtype", "origin", "data"]
 
@@ -31,18 +26,6 @@ def print_ratios(run: Run) -> None:
     ]
     header = [*GROUPS, "cases", "geometric mean", "worst"]
     print_table(f"workdepth over the fastest correct peer, on {profile.name}", header, lines)
-
-
-def name_tiles(run: Run) -> Path:
-    """Write down the configuration of each row now, while the rule that proposed it is at hand."""
-    profile, named = _profile(run), []
-    for row in run.table.query("status != 'unsupported'").to_dict("records"):
-        problem = Problem(*(row[name] for name in Problem._fields))
-        configs = propose("cut", problem, row["rows"], row["cols"], row["nnz"], profile)
-        named.append(row | asdict(configs[int(row["config"].removeprefix("proposal="))]))
-    path = run.folder / "tiles.csv"
-    pd.DataFrame(named).to_csv(path, index=False)
-    return path
 
 
 def _profile(run: Run) -> Profile:

@@ -91,7 +91,7 @@ def expected_size(source: Source) -> tuple[int, int, int] | None:
     with blaming(source):
         match _resolve(source):
             case Generator() as generator:
-                return generator.vertices, generator.vertices, generator.entries
+                return *generator.shape, generator.entries
             case NamedGraph(rows=int(rows), cols=int(cols), nnz=int(nnz)):
                 return rows, cols, nnz
             case _:

@@ -22,7 +22,11 @@ def peer(
 ) -> Callable[[SetUp], SetUp]:
     def register(set_up: SetUp) -> SetUp:
         for device in devices:
-            usual = {"requires": ["torch"], "extra": "torch", "dtype": DTYPES[device]}
+            usual: dict[str, Any] = {
+                "requires": ["torch"],
+                "extra": "torch",
+                "dtype": DTYPES[device],
+            }
             implementation(op, device, name=name, role="peer", pool="torch", **usual | options)(
                 set_up
             )

@@ -10,6 +10,12 @@ def geometric_mean(ratios: "pd.Series[float]") -> float:
     return float(np.exp(np.log(ratios).mean()))
 
 
+def prediction_error(rows: pd.DataFrame, column: str) -> tuple[float, float]:
+    """The median of |predicted - measured| / measured, and the share within a factor of 1.5."""
+    ratios = (rows[column] / rows["time_s"]).dropna()
+    return float((ratios - 1).abs().median()), float(ratios.between(1 / 1.5, 1.5).mean())
+
+
 def labels(table: pd.DataFrame) -> "pd.Series[str]":
     """Each row's implementation, with its parameters where it has any."""
     return table["impl"].where(table["config"] == "default", table["impl"] + " " + table["config"])

@@ -23,7 +23,10 @@ COLUMNS = (
     KEY
     | _typed("int64", "rows cols nnz max_degree")
     | _typed("float64", "alpha")
-    | _typed("str", "origin role precision schedule status reason")
+    | _typed("str", "origin role precision schedule")
+    | _typed("Int64", "chunk window features gathers")
+    | _typed("boolean", "clustered")
+    | _typed("str", "status reason")
     | _typed("float64", "time_s time_q1_s time_q3_s")
     | _typed("Int64", "samples")
     | _typed("float64", "host_s clock_hz setup_s compile_s reorder_s setup_bytes peak_bytes")

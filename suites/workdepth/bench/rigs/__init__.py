@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from workdepth_kernels.cost.profile import Profile, stored_or
+from workdepth_kernels.cost.profile import Profile
 from workdepth_kernels.devices import get_device
 
 Call = Callable[[], Any]
@@ -69,8 +69,9 @@ def get_rig(device: str) -> Rig:
 
 def measured_profile(device: str, again: bool = False) -> Profile:
     """This machine's constants: measured once, and then kept."""
-    profile = stored_or(get_device(device).profile())
+    profile = get_device(device).profile()
     if again or profile.source != "measured":
         profile = get_rig(device).calibrate()
         profile.store()
+        get_device.cache_clear()  # so that this process's kernels choose by it too
     return profile

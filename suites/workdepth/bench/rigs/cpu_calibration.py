@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from statistics import median
 from time import perf_counter
 from typing import Any
@@ -39,7 +39,8 @@ def calibrate() -> Profile:
         run = on_threads(kernel, entries=size // threads // 256, chunk=repeats, **fields)
         return size * repeats / _seconds(run)
 
-    def gathering(kernel: Any, row_bytes: int, size: int) -> float:
+    def gathering(row_bytes: int, size: int) -> float:
+        kernel = _gatherer(row_bytes // 4, 1 if size < machine.cache_bytes else 2)
         rows = size // row_bytes
         # Rows come in one random cycle, so that each is `size` bytes from its last use.
         cycle = np.random.default_rng(0).permutation(rows).astype(np.int32)
@@ -74,9 +75,7 @@ def calibrate() -> Profile:
             max(streaming(writer, size, streams=past) for past in (0, 1)) for size in footprints
         ),
         gather=tuple(
-            tuple(gathering(kernel, row_bytes, size) for size in footprints)
-            for row_bytes in GATHER_BYTES
-            for kernel in [_gatherer(row_bytes // 4)]
+            tuple(gathering(row_bytes, size) for size in footprints) for row_bytes in GATHER_BYTES
         ),
     )
 
@@ -116,7 +115,7 @@ def _reader() -> Any:
         total, rows = constant_tile(x, 0.0), call.entries
         for _ in range(call.chunk):
             for row in range(thread * rows, (thread + 1) * rows):
-                prefetch(x, row + _AHEAD_BYTES // 256, 0)
+                prefetch(x, row + _AHEAD_BYTES // 256, 0, 1)
                 total = total + x[row, 0]
         sink[0, 0] = total
 
@@ -137,8 +136,9 @@ def _writer() -> Any:
     return compile_kernel(write)
 
 
-def _gatherer(width: int) -> Any:
-    pieces, ahead = width // _LINE, max(4, _AHEAD_BYTES // (4 * width) // 2)
+@cache
+def _gatherer(width: int, level: int) -> Any:
+    pieces, ahead = width // _LINE, min(32, level * _AHEAD_BYTES // (4 * width) * 2)
 
     def gather(call: Call, thread: int, _: int) -> None:
         x, sink = (
@@ -150,10 +150,10 @@ def _gatherer(width: int) -> Any:
             for visit in range(thread * rows, (thread + 1) * rows):
                 row, later = order[visit] * pieces, order[visit + ahead] * pieces
                 total = x[row, 0]
-                prefetch(x, later, 0)
+                prefetch(x, later, 0, level)
                 for line in range(1, pieces):
-                    prefetch(x, later + line, 0)
+                    prefetch(x, later + line, 0, level)
                     total = total + x[row + line, 0]
                 sink[0, 0] = total
 
-    return compile_kernel(gather, width)
+    return compile_kernel(gather, width, level)

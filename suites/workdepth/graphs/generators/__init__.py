@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_type_hints
@@ -13,9 +13,9 @@ import numpy as np
 from workdepth.graphs.generators.base import Generator
 from workdepth.graphs.generators.powerlaw import PowerLaw
 from workdepth.graphs.generators.random_graphs import Communities, RMat, Uniform
-from workdepth.graphs.generators.regular import Grid, Star
+from workdepth.graphs.generators.regular import Grid, Hub, Star
 from workdepth.graphs.generators.sampling import unweighted
-from workdepth.graphs.graph import Graph, Matrix, check_indexable, check_size
+from workdepth.graphs.graph import Graph, Matrix, check_indexable, check_size, counted_from
 from workdepth.graphs.specs import parse_value, split_settings
 from workdepth_kernels.cache import cache_folder
 
@@ -28,6 +28,7 @@ GENERATORS: Mapping[str, type[Generator]] = {
     "communities": Communities,
     "grid": Grid,
     "star": Star,
+    "hub": Hub,
 }
 
 CACHED_FROM_ENTRIES = 5_000_000
@@ -41,7 +42,7 @@ def parse_spec(spec: str) -> Generator:
         for key, value in split_settings(text, types).items()
     }
     generator = GENERATORS[kind](**settings)
-    check_indexable(generator.vertices, generator.vertices, 0)
+    check_indexable(*generator.shape, 0)
     check_indexable(0, 0, generator.entries)
     return generator
 
@@ -56,11 +57,11 @@ def recipe_hash(generator: Generator) -> str:
 
 
 def generate(generator: Generator) -> Graph:
-    check_size(generator.vertices, generator.vertices, generator.entries)
+    check_size(*generator.shape, generator.entries)
     matrix = _cached(generator) if generator.entries >= CACHED_FROM_ENTRIES else _build(generator)
     settings = ", ".join(f"{key}={value}" for key, value in _settings(generator).items())
     alpha = generator.alpha if isinstance(generator, PowerLaw) else None
-    return Graph(matrix, np.arange(generator.vertices), (f"generated: {settings}",), alpha=alpha)
+    return replace(counted_from(0, matrix, f"generated: {settings}"), alpha=alpha)
 
 
 def _settings(generator: Generator) -> dict[str, Any]:
@@ -75,7 +76,7 @@ def _cached(generator: Generator) -> Matrix:
     path = cache_folder("generated") / f"{recipe_hash(generator)[:32]}.npz"
     try:
         with path.open("rb") as file, np.load(file) as stored:
-            return unweighted(stored["offsets"], stored["columns"])
+            return unweighted(stored["offsets"], stored["columns"], generator.shape[1])
     except (FileNotFoundError, BadZipFile, EOFError, ValueError):
         matrix = _build(generator)
     with TemporaryDirectory(dir=path.parent) as scratch:

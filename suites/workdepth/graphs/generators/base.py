@@ -17,7 +17,7 @@ def require(condition: bool, complaint: str) -> None:
 
 @dataclass(frozen=True)
 class Generator(ABC):
-    """A recipe for a square, unweighted graph. Its fields are the keys of its spec."""
+    """A recipe for an unweighted graph. Its fields are the keys of its spec."""
 
     n: int = 100_000
     seed: int = 0
@@ -34,6 +34,10 @@ class Generator(ABC):
     @property
     def vertices(self) -> int:
         return self.n
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.vertices, self.vertices
 
     @property
     @abstractmethod

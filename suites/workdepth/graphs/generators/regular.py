@@ -1,4 +1,4 @@
-"""The two ends of balance: a grid, whose rows are all alike, and a star, which is one hub."""
+"""The two ends of balance: a grid, whose rows are all alike, and a star or one long row."""
 
 from dataclasses import dataclass
 
@@ -57,3 +57,28 @@ class Star(Generator):
         columns = np.full(self.entries, hub, np.int32)
         columns[hub : hub + leaves] = np.delete(np.arange(self.n, dtype=np.int32), hub)
         return unweighted(offsets_of(lengths), columns)
+
+
+@dataclass(frozen=True)
+class Hub(Generator):
+    """n columns dealt out to `rows` rows, with a `share` to the first: skew and nothing else."""
+
+    rows: int = 100
+    share: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(2 <= self.rows <= self.n, f"rows must be from 2 to n={self.n}")
+        require(0 <= self.share <= 1, "share must be from 0 to 1")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.n
+
+    @property
+    def entries(self) -> int:
+        return self.n
+
+    def build(self, random: Random) -> Matrix:
+        offsets = np.r_[0, np.linspace(self.share * self.n, self.n, self.rows).round()]
+        return unweighted(offsets, self.vertex_order(random), self.n).sorted_indices()

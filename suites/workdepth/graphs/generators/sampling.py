@@ -42,10 +42,10 @@ def fill_rows(degrees: Array, draw: Draw, vertex_at: Array) -> Matrix:
     return unweighted(offsets, columns)
 
 
-def unweighted(offsets: Array, columns: Array) -> Matrix:
+def unweighted(offsets: Array, columns: Array, cols: int | None = None) -> Matrix:
     n = len(offsets) - 1
     structure = columns.astype(np.int32, copy=False), offsets.astype(np.int32)
-    return csr_array((np.ones(len(columns), np.float32), *structure), shape=(n, n))
+    return csr_array((np.ones(len(columns), np.float32), *structure), shape=(n, cols or n))
 
 
 def offsets_of(lengths: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Predictions with no run, and how well earlier ones held."""
