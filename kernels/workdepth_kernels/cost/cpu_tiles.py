@@ -34,17 +34,17 @@ def _vectors(problem: Problem, vector_bytes: int) -> int:
 def entry_cycles(problem: Problem, vector_bytes: int = 64) -> float:
     vectors = _vectors(problem, vector_bytes)
     if problem.op == "softmax":
-        return 14.0 * vectors
+        return 12.5 * vectors
     if problem.op == "gat":
         scores = _vectors(problem._replace(width=problem.heads, heads=1), vector_bytes)
         return 2 + 14.0 * scores + 1.2 * vectors
-    per_vector = 1.5 if problem.reduce in ("max", "min") else 0.8
-    return {"spmm": 1.0, "sddmm": 1.5, "segment": 0.1}[problem.op] + per_vector * vectors
+    per_vector = 1.2 if problem.reduce in ("max", "min") else 0.7
+    return {"spmm": 1.0, "sddmm": 1.3, "segment": 0.1}[problem.op] + per_vector * vectors
 
 
 def piece_cycles(problem: Problem, vector_bytes: int = 64) -> float:
     per_vector = 5 if problem.reduce == "mean" or problem.op == "softmax" else 1
-    fixed = {"softmax": 12, "gat": 20}.get(problem.op, 5)
+    fixed = {"softmax": 8, "gat": 20}.get(problem.op, 3.5)
     return fixed + per_vector * _vectors(problem, vector_bytes)
 
 
@@ -61,9 +61,9 @@ def busy_cycles(
     narrow, size = problem._replace(width=problem.width // count), profile.vector_bytes
     entry, piece = entry_cycles(narrow, size), piece_cycles(narrow, size)
     if config.gathers:
-        entry += 0.3 + 0.5 * ceil(narrow.width * narrow.item_bytes / 64)
+        entry += 0.2 + 0.35 * ceil(narrow.width * narrow.item_bytes / 64)
     if config.schedule == "atomic":
-        entry += 3 + 20 * problem.width * division.partials / graph.nnz
+        entry += 4.5 + 20 * problem.width * division.partials / graph.nnz
     if (config.schedule == "atomic" or not config.window) and graph.rows > _PREDICTED_ROWS:
         piece += _MISPREDICTION_CYCLES * (1 - ((graph.counts / graph.rows) ** 2).sum())
     return count * (graph.nnz * entry + division.pieces * piece)

@@ -1,6 +1,6 @@
 """Copy between row-major and column-major on all threads, in blocks that stay in cache."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ def copy(target: NDArray[Any], source: NDArray[Any]) -> None:
     return None
 
 
+@lru_cache(maxsize=64)
 def _transposer(dtype: str, rows: int, cols: int) -> Stage:
     """Tasks are runs of the longer side."""
     long, short = max(rows, cols), min(rows, cols)

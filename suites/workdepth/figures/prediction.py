@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from workdepth.results.ranking import CLOSE, prediction_error
 from workdepth.results.store import Run
 
 from . import words
@@ -16,7 +17,6 @@ from .series import QUARTILES, mark
 from .sheet import Sheet, legend_of
 from .style import FAINT, INK
 
-CLOSE = 1.5
 _MODELS = {"brent_s": "Brent: W/P + D", "predicted_s": "Full model: with traffic and launch"}
 
 
@@ -48,9 +48,6 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _error(rows: pd.DataFrame) -> str:
-    ratio = rows["x"] / rows["time_s"]
-    return (
-        f"median error {(ratio - 1).abs().median():.0%}\n"
-        f"{ratio.between(1 / CLOSE, CLOSE).mean():.0%} within {words.times(CLOSE)}\n"
-        f"{words.plural(len(rows), 'row')}"
-    )
+    median, share = prediction_error(rows, "x")
+    count = words.plural(len(rows), "row")
+    return f"median error {median:.0%}\n{share:.0%} within {words.times(CLOSE)}\n{count}"

@@ -5,15 +5,17 @@ import pandas as pd
 
 from .schema import CASE
 
+CLOSE = 1.5
+
 
 def geometric_mean(ratios: "pd.Series[float]") -> float:
     return float(np.exp(np.log(ratios).mean()))
 
 
 def prediction_error(rows: pd.DataFrame, column: str) -> tuple[float, float]:
-    """The median of |predicted - measured| / measured, and the share within a factor of 1.5."""
+    """The median of |predicted - measured| / measured, and the share within a factor of CLOSE."""
     ratios = (rows[column] / rows["time_s"]).dropna()
-    return float((ratios - 1).abs().median()), float(ratios.between(1 / 1.5, 1.5).mean())
+    return float((ratios - 1).abs().median()), float(ratios.between(1 / CLOSE, CLOSE).mean())
 
 
 def labels(table: pd.DataFrame) -> "pd.Series[str]":
