@@ -87,6 +87,10 @@ def device_name(array: Array) -> str | None:
     return f"cuda:{where.id}" if hasattr(where, "id") else str(where)
 
 
+def is_sparse(array: Array) -> bool:
+    return hasattr(array, "tocoo") or "sparse" in str(getattr(array, "layout", ""))
+
+
 def is_torch(array: Array) -> bool:
     return hasattr(array, "requires_grad")
 
@@ -100,7 +104,7 @@ def host_array(array: Array) -> NDArray[Any]:
         import torch
 
         return np.asarray(tensor.view(torch.int16).numpy()).view(numpy_dtype("bfloat16"))
-    return np.asarray(array.get() if hasattr(array, "get") else array)
+    return np.asarray(array if device_name(array) in (None, "cpu") else array.get())
 
 
 @cache

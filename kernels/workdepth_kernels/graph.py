@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .locality import clustered_order
-from .plan import Indices, Plan, cut_rows, whole_rows
+from .plan import Indices, Packing, Plan, Tiles, cut_rows, edge_tiles, pack, whole_rows
 from .problem import Config
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class PreparedGraph:
     cols: int
     stored_at: Indices | None = None  # the caller's position of each entry, if not CSR order
     borrowed: bool = False  # the caller's own arrays, for one call: costly set-up cannot repay
-    derived: dict[Hashable, Any] = field(default_factory=dict)
+    derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def rows(self) -> int:
@@ -55,9 +55,16 @@ class PreparedGraph:
     def plan(self, config: Config) -> Plan:
         """The pieces of every schedule but the atomic one."""
         divide = whole_rows if config.schedule == "rows" else cut_rows
-        sizes, order = (config.chunk, config.window), self.visiting_order(config.clustered)
+        sizes = min(config.chunk, max(1, self.nnz)), config.window
+        order = self.visiting_order(config.clustered)
         key = divide, sizes, order is None
         return self.remember(key, lambda: divide(self.row_offsets, *sizes, order))
+
+    def packing(self, plan: Plan, height: int) -> Packing:
+        return self.remember((pack, plan, height), lambda: pack(plan, height))
+
+    def tiles(self, chunk: int) -> Tiles:
+        return self.remember((edge_tiles, chunk), lambda: edge_tiles(self.row_offsets, chunk))
 
     def visiting_order(self, clustered: bool) -> Indices | None:
         """None where rows are taken as they come."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .devices import Array, device_name, get_device, is_torch, numpy_dtype
+from .devices import Array, device_name, get_device, is_sparse, is_torch, numpy_dtype
 from .problem import ITEM_BYTES
 
 Shape = tuple[int, ...]
@@ -47,6 +47,8 @@ class Operands:
         else:
             target = self._view("out", out, shape)
             self._require_writable(target)
+            if is_torch(out):
+                _mark_changed(out)
         if not target.size:
             return out
         flags = target.flags
@@ -89,8 +91,7 @@ def _where(name: str, array: Array) -> str:
     if type(array) is np.ndarray:
         return "cpu"
     where = device_name(array)
-    is_sparse = hasattr(array, "tocoo") or "sparse" in str(getattr(array, "layout", ""))
-    if where is None or is_sparse or isinstance(array, np.ma.MaskedArray):
+    if where is None or is_sparse(array) or isinstance(array, np.ma.MaskedArray):
         kind = type(array).__name__
         raise TypeError(f"{name}: expected a dense NumPy, CuPy or torch array, got {kind}")
     if is_torch(array):
@@ -104,6 +105,14 @@ def require_no_gradient(name: str, tensor: Array) -> None:
 
         if torch.is_grad_enabled():
             raise ValueError(f"{name}: requires a gradient, which is not computed; detach it")
+
+
+def _mark_changed(tensor: Array) -> None:
+    """So that autograd refuses to use a value that it saved from here earlier."""
+    import torch
+
+    if not tensor.is_inference():
+        torch.autograd.graph.increment_version(tensor)
 
 
 @cache

@@ -119,7 +119,7 @@ def segment_reduce(
     """out[i] = reduce over values[offsets[i]:offsets[i + 1]].
 
     values: (n, ...), out: (segments, ...). `offsets` rise from 0 to n. They may be prepared, or be
-    a prepared graph, whose rows are then the segments of its stored entries.
+    a sparse matrix, whose rows are then the segments of its stored entries.
     """
     _require_reduction(reduce)
     return _over_segments("segment", values, offsets, reduce, out, schedule)

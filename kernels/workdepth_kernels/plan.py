@@ -33,6 +33,10 @@ class Plan:
     def lengths(self) -> Indices:
         return self.ends - self.starts
 
+    @property
+    def piece_rows(self) -> Indices:
+        return np.arange(len(self), dtype=np.int32) if self.rows is None else self.rows
+
 
 @dataclass(frozen=True, eq=False)
 class Tiles:

@@ -1,9 +1,12 @@
 """The words that the whole package shares: what to compute, and how to divide it."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 REDUCTIONS = ("sum", "mean", "max", "min")
+# A sum starts from -0.0, the one value whose addition a compiler may leave out.
+IDENTITY = {"sum": -0.0, "mean": -0.0, "max": -inf, "min": inf}
 ITEM_BYTES = {"float16": 2, "bfloat16": 2, "float32": 4, "float64": 8}
 
 # The schedules that each operation has.
@@ -57,5 +60,6 @@ class Config:
     clustered: bool = False  # visit rows that share columns together, if the matrix is square
 
     def __post_init__(self) -> None:
-        if self.chunk < 1 or min(self.window, self.features, self.gathers) < 0:
-            raise ValueError(f"schedule: chunk must be positive and the rest not negative: {self}")
+        sizes = self.chunk - 1, self.window, self.features, self.gathers
+        if not all(hasattr(size, "__index__") and size >= 0 for size in sizes):
+            raise ValueError(f"schedule: sizes must be whole numbers, and chunk above 0: {self}")

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .devices import host_array
+from .devices import host_array, is_sparse, is_torch
 from .graph import PreparedGraph
+from .operands import require_no_gradient
 from .plan import Indices, offsets_of
 
 INDEX_LIMIT = 2**31 - 1
@@ -18,6 +19,8 @@ def prepare(a: Any) -> PreparedGraph:
     The result keeps the device copies, plans and compiled kernels that calls on it need. Later
     changes to `a` do not reach it.
     """
+    if is_torch(a):
+        require_no_gradient("a", a)
     return as_graph(a, borrow=False)
 
 
@@ -61,6 +64,8 @@ def as_graph(a: Any, borrow: bool = True) -> PreparedGraph:
 def as_segments(offsets: Any, borrow: bool = True) -> PreparedGraph:
     if isinstance(offsets, PreparedGraph):
         return offsets
+    if is_sparse(offsets):
+        return as_graph(offsets, borrow)
     checked = _offsets("offsets", host_array(offsets), borrow)
     return PreparedGraph(checked, None, None, int(checked[-1]), borrowed=borrow)
 
@@ -110,6 +115,6 @@ def _indices(name: str, indices: NDArray[Any], size: int, count: int) -> Indices
         raise ValueError(f"{name} indices must be {count} integers, one for each value")
     # Read as unsigned, a negative index is a huge one, so one pass finds both faults.
     unsigned = indices.view(indices.dtype.str.replace("i", "u"))
-    if count and int(unsigned.max()) >= size:
+    if count and int(unsigned.max()) >= min(size, np.iinfo(indices.dtype).max + 1):
         raise ValueError(f"{name} index {indices[unsigned.argmax()]} is outside 0 to {size - 1}")
     return np.require(indices, np.int32, ["C", "A"])

@@ -90,6 +90,45 @@ def test_unusual_dense_operands():
     np.testing.assert_array_equal(wd.spmm(A, H), (A @ X).reshape(2, 2, 4))
 
 
+def test_a_narrow_negative_index_is_not_mistaken_for_a_column():
+    a = sparse.csr_array(([1.0], [40_000], [0, 1]), shape=(1, 70_000))
+    a.indices = a.indices.astype(np.int16)
+    with pytest.raises(ValueError, match="column index -25536"):
+        wd.prepare(a)
+
+
+def test_a_repeated_call_is_still_checked():
+    graph, both = wd.prepare(sparse.eye_array(3) * 2), np.ones((6, 8), np.float32)
+    for _ in range(2):
+        np.testing.assert_array_equal(wd.spmm(graph, X, out=both[:3]), 2 * X)
+        np.testing.assert_array_equal(wd.spmm(graph, X, "mean", np.ones(3, np.float32)), X)
+        np.testing.assert_array_equal(wd.spmm(graph, np.asfortranarray(X)), 2 * X)
+        with pytest.raises(ValueError, match="out: overlaps x"):
+            wd.spmm(graph, both[:3], out=both[2:5])
+        with pytest.raises(ValueError, match="out: is read-only"):
+            wd.spmm(graph, X, out=read_only(X))
+
+
+def test_a_matrix_serves_as_offsets():
+    np.testing.assert_array_equal(wd.segment_reduce(A.tocsc().data, A.tocsc()), [2, 4])
+
+
+def test_plans_of_one_graph_stay_apart_on_cuda(cuda):
+    a = wd.load_graph("communities:n=200,degree=4")
+    graph, x = wd.prepare(a), np.arange(200 * 32, dtype=np.float32).reshape(200, 32)
+    for width, clustered in [(32, True), (16, False)]:
+        config = wd.Config("ell", clustered=clustered)
+        result = wd.spmm(graph, cuda.asarray(x[:, :width].copy()), schedule=config)
+        np.testing.assert_array_equal(result.get(), a @ x[:, :width])
+
+
+def test_large_column_major_operands():
+    a = wd.load_graph("uniform:n=3001,degree=3")
+    for width in (33, 4000):
+        x = np.random.default_rng(0).integers(9, size=(width, 3001)).astype(np.float32).T
+        np.testing.assert_array_equal(wd.spmm(a, x, out=np.empty_like(x)), a @ x)
+
+
 def test_halves_of_one_array_do_not_overlap():
     both = np.ones((3, 16), np.float32)
     wd.spmm(sparse.eye_array(3) * 2, both[:, :8], out=both[:, 8:])
@@ -114,6 +153,10 @@ def test_torch_in_gives_torch_out():
     out = torch.empty(2, 8)
     assert wd.segment_reduce(x, torch.tensor([0, 1, 3]), out=out) is out
     assert torch.equal(out[1], x[1] + x[2])
+    loss = (torch.ones(2, 8, requires_grad=True) * out).sum()
+    wd.spmm(A, x, out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
     with pytest.raises(ValueError, match="x: requires a gradient"):
         wd.spmm(A, x.clone().requires_grad_())
 

@@ -16,6 +16,8 @@ _WORTHWHILE = 0.93  # a costlier set-up must promise this share of the time, or 
 def choose(
     graph: PreparedGraph, problem: Problem, profile: Profile, schedule: str | None
 ) -> Config:
+    if not graph.nnz:
+        return Config(schedule or "rows")
     if graph.borrowed and profile.device == "cpu":
         # For one call, even predicting would cost more than it could save.
         longest = np.diff(graph.row_offsets).max()
@@ -32,14 +34,16 @@ def by_rule(longest: int, nnz: int, profile: Profile) -> str:
 def best(
     problem: Problem, graph: Structure, profile: Profile, schedule: str | None = None
 ) -> Config:
+    considered = None
     if profile.device == "cuda":
-        # Its proposals differ in depth alone, so a pass over the entries would tell nothing.
+        # Only each schedule's best guess is taken untimed. Those differ in depth alone, so a pass
+        # over the entries would tell nothing.
+        considered = 1
         graph = shuffled(graph.rows, graph.cols, graph.nnz, graph.degrees, graph.counts)
     times = {
         config: predict(problem, graph, config, profile).predicted_s / (_WORTHWHILE if place else 1)
         for name in ([schedule] if schedule else REPEATABLE)
-        for place, config in enumerate(_proposals(name, problem, graph, profile))
-        if profile.device == "cpu" or not place
+        for place, config in enumerate(_proposals(name, problem, graph, profile)[:considered])
     }
     return min(times, key=times.__getitem__)
 

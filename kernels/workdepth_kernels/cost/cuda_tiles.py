@@ -7,7 +7,7 @@ from .profile import Profile
 
 WARP = 32
 LOAD_BYTES = 16
-LINE_BYTES = 128  # L2 keeps one tag a line, so a narrower slice frees no room in it
+L2_LINE_BYTES = 128  # L2 keeps one tag a line, so a narrower slice frees no room in it
 PIECE_STEPS = 16  # dependent steps in a full piece, where a warp has lanes enough to split it
 MOST_GAT_SLOTS = 2**18
 
@@ -46,7 +46,7 @@ def team(problem: Problem, config: Config) -> Team:
     is_full = vector * problem.item_bytes == LOAD_BYTES
     vectors = _ceil(min(config.features or problem.width, problem.width), vector)
     lanes = _power_above(vectors)
-    if config.gathers in (1, 2) and lanes * vector * problem.item_bytes > LINE_BYTES:
+    if config.gathers in (1, 2) and lanes * vector * problem.item_bytes > L2_LINE_BYTES:
         lanes //= 2  # as many loads a lane as with four gathers, and twice the rows a warp
     lanes = min(lanes, WARP)
     # Each vector's state takes registers: SDDMM has none, and softmax has twice the usual.
@@ -78,7 +78,11 @@ def propose(
     slices = _slices(problem, cols, nnz, profile)
     # More gathers hide a long row's latency, but cost the occupancy that short rows need.
     gathers = 8 if degree >= 32 and problem.op in ("spmm", "sddmm") else 4
-    if degree < 6 and problem.op != "softmax" and problem.width * problem.item_bytes > LINE_BYTES:
+    if (
+        degree < 6
+        and problem.op != "softmax"
+        and problem.width * problem.item_bytes > L2_LINE_BYTES
+    ):
         gathers = 2
     least_chunk = _power_above(_ceil(2 * nnz, MOST_GAT_SLOTS)) if problem.op == "gat" else 1
 
@@ -109,13 +113,13 @@ def _slices(problem: Problem, cols: int, nnz: int, profile: Profile) -> list[int
     row_bytes = problem.width * problem.item_bytes
     if not problem.gathers or cols * row_bytes <= room or row_bytes % 32:
         return [0]  # nothing is read twice, or all of it fits, or slices would split sectors
-    sizes = [size * LINE_BYTES for size in (4, 2, 1) if size * LINE_BYTES < row_bytes]
+    sizes = [size * L2_LINE_BYTES for size in (4, 2, 1) if size * L2_LINE_BYTES < row_bytes]
     if not sizes:
         return [0]
     # A pass reads the indices again. That pays if the slice stays in L2, or its popular rows do.
     fitting = [size for size in sizes if cols * size <= room]
-    best = fitting[0] if fitting else LINE_BYTES * (1 if cols * LINE_BYTES <= 4 * room else 2)
-    other = best * 2 if best == LINE_BYTES else best // 2
+    best = fitting[0] if fitting else L2_LINE_BYTES * (1 if cols * L2_LINE_BYTES <= 4 * room else 2)
+    other = best * 2 if best == L2_LINE_BYTES else best // 2
     first, second = (size // problem.item_bytes * (size < row_bytes) for size in (best, other))
     return [first, second, 0] if nnz >= 8 * cols else [0, first]
 

@@ -67,5 +67,5 @@ def stored_or(reported: Profile) -> Profile:
     """The profile measured earlier on this machine, or else the reported one."""
     try:
         return Profile.from_json(json.loads(reported.path.read_text()))
-    except OSError:
+    except (OSError, ValueError, TypeError):  # none, or one of another version: measure again
         return reported

@@ -10,7 +10,7 @@ from . import counts
 from .profile import GATHER_BYTES, Profile
 from .structure import GAPS, Numbers, Structure
 
-LINE_BYTES = {"cpu": 64, "cuda": 32}  # the least that a miss fetches
+FETCH_BYTES = {"cpu": 64, "cuda": 32}  # the least that a miss fetches
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def reuse(
 
     `between` is the bytes that each entry streams through the cache meanwhile.
     """
-    shift = max(0, (LINE_BYTES[profile.device] // row_bytes).bit_length() - 1)
+    shift = max(0, (FETCH_BYTES[profile.device] // row_bytes).bit_length() - 1)
     shares, rows = graph.distances(shift, clustered)
     # CPU threads are far apart in the graph, so each adds its own rows; a GPU's move together.
     gaps = np.minimum(GAPS * (profile.processors if profile.device == "cpu" else 1), graph.nnz)
@@ -47,7 +47,7 @@ def reuse(
 def gathers(
     graph: Structure, row_bytes: int, between: float, clustered: bool, profile: Profile, cold: bool
 ) -> Traffic:
-    line = LINE_BYTES[profile.device]
+    line = FETCH_BYTES[profile.device]
     fetched = max(line, row_bytes + line - gcd(row_bytes, line))  # a row may straddle lines
     shares, footprints = reuse(graph, row_bytes, between, clustered, profile)
     if cold:  # the longest gaps are the first uses, which now have no call before them

@@ -8,12 +8,11 @@ that later entries name are prefetched.
 Work: 2 * entries * width. Depth: the longest piece.
 """
 
-import math
 import operator
 from functools import cache
 from typing import Any
 
-from ..problem import Problem
+from ..problem import IDENTITY, Problem
 from .launch import Call, compile_kernel
 from .memory import (
     LINE_BYTES,
@@ -28,9 +27,6 @@ from .memory import (
 )
 from .tiles import Tile, maximum, minimum
 from .tiling import tiling
-
-# A sum starts from -0.0, the one value whose addition the compiler may leave out.
-IDENTITY = {"sum": -0.0, "mean": -0.0, "max": -math.inf, "min": math.inf}
 
 
 @primitive

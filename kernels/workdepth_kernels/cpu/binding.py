@@ -10,9 +10,9 @@ from ..cost.cpu_tiles import Hints, cache_hints, passes
 from ..cost.profile import Profile
 from ..devices import Array, Kernel
 from ..graph import PreparedGraph
-from ..plan import Plan, edge_tiles
-from ..problem import Config, Problem
-from .aggregate import IDENTITY, aggregate_kernel
+from ..plan import Plan
+from ..problem import IDENTITY, Config, Problem
+from .aggregate import aggregate_kernel
 from .atomic import atomic_kernel, scratch_bytes
 from .launch import NOTHING, Stage, stage
 from .sddmm import sddmm_kernel
@@ -64,7 +64,7 @@ def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, hints: Hi
 
 def _atomic(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -> Kernel:
     chunk, width, reduce = min(config.chunk, graph.nnz), problem.width, problem.reduce
-    tiles = graph.remember(("tiles", chunk), lambda: edge_tiles(graph.row_offsets, chunk))
+    tiles = graph.tiles(chunk)
     firsts = np.arange(0, graph.nnz, chunk, dtype=np.int32)
     scatter = stage(
         atomic_kernel(problem.dtype, reduce),

@@ -150,7 +150,7 @@ def stage(kernel: Any, bounds: NDArray[np.int64], **fields: Any) -> Stage:
         partials: NDArray[Any] = NOTHING,
         statistics: NDArray[Any] = NOTHING,
         slope: float = 0.0,
-        kept: object = fields,
+        kept: object = fields,  # the template holds only their addresses
     ) -> None:
         arrays = id(out), id(x), id(y), id(z), id(weights), id(partials), id(statistics)
         if is_parallel and _pool.acquire(False):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..cost.cpu_tiles import ELL_HEIGHT, SERIAL_CYCLES, entry_cycles, piece_cycles
 from ..graph import PreparedGraph
-from ..plan import Indices, Plan, pack
+from ..plan import Indices, Packing, Plan
 from ..problem import Config, Problem
 from .launch import NOTHING
 
@@ -37,10 +37,9 @@ def walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
     stride = ELL_HEIGHT if config.schedule == "ell" else 1
     fields = graph_fields(graph, config) | plan_fields(plan)
     if problem.gathers and columns is not None and (plan.rows is not None or stride > 1):
-        stored, sources = graph.remember(
-            ("packed", plan, stride), lambda: _pack(plan, stride, columns)
-        )
-        fields |= stored
+        packing = graph.packing(plan, stride)
+        sources = packing.sources
+        fields |= graph.remember(("columns", packing), lambda: _packed(plan, packing, columns))
     weights = own_weights(graph, problem)
     if sources is not None and len(weights):
         key = "packed", plan, stride, problem.dtype
@@ -48,13 +47,13 @@ def walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
     return Walk(plan, fields, stride, sources, weights)
 
 
-def _pack(plan: Plan, stride: int, columns: Indices) -> tuple[dict[str, Any], Indices]:
-    packing = pack(plan, stride)
+def _packed(plan: Plan, packing: Packing, columns: Indices) -> dict[str, Any]:
+    stride = packing.height
     ends = packing.starts + np.maximum(0, (plan.lengths - 1) * stride + 1)
     padded = np.zeros(len(packing.sources) + _MOST_AHEAD * stride, np.int32)  # for prefetching
     columns.take(packing.sources, out=padded[: len(packing.sources)], mode="clip")
     spans = {"starts": packing.starts, "ends": ends, "origins": packing.starts}
-    return spans | {"columns": padded, "entries": len(padded)}, packing.sources
+    return spans | {"columns": padded, "entries": len(padded)}
 
 
 def own_weights(graph: PreparedGraph, problem: Problem) -> NDArray[Any]:
@@ -73,9 +72,8 @@ def graph_fields(graph: PreparedGraph, config: Config) -> dict[str, Any]:
 
 
 def plan_fields(plan: Plan) -> dict[str, Any]:
-    rows = np.arange(len(plan), dtype=np.int32) if plan.rows is None else plan.rows
     spans = {"starts": plan.starts, "ends": plan.ends, "origins": plan.starts}
-    return spans | {"rows": rows, "slots": plan.slots}
+    return spans | {"rows": plan.piece_rows, "slots": plan.slots}
 
 
 def task_bounds(plan: Plan, problem: Problem) -> NDArray[np.int64]:

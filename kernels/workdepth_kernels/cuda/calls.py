@@ -5,9 +5,9 @@ that it was taken on, so calls from several streams or threads share nothing tha
 """
 
 from collections.abc import Callable
-from math import inf
 
 from ..devices import Array, Kernel, numpy_dtype
+from ..problem import IDENTITY
 from .launch import load
 from .uploads import Level, Uploads
 from .variants import BLOCK
@@ -36,7 +36,7 @@ def reduce_tiles(uploads: Uploads) -> Kernel:
     columns, weights = uploads.columns(), uploads.weights()
     fixed = uploads.entry_rows(), uploads.row_offsets(), nnz, tile, problem.width
     tiles = -(-nnz // tile)
-    grid, identity = variant.grid(tiles), {"max": -inf, "min": inf}.get(problem.reduce, 0.0)
+    grid, identity = variant.grid(tiles), IDENTITY[problem.reduce]
 
     def kernel(out: Array, x: Array, values: Array | None = None) -> None:
         partials = xp.full((tiles, problem.width), identity, problem.accumulator)
@@ -90,6 +90,7 @@ def sddmm_pieces(uploads: Uploads) -> Kernel:
     return kernel
 
 
+# By the name of the CUDA kernel that each launches.
 BINDERS = {
     binder.__name__: binder
     for binder in (reduce_pieces, reduce_tiles, gat_pieces, softmax_pieces, sddmm_pieces)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..devices import Array, Device
 from ..graph import PreparedGraph
-from ..plan import Indices, Packing, Plan, Tiles, edge_tiles, pack
+from ..plan import Indices, Packing, Plan
 from .variants import Variant
 
 T = TypeVar("T")
@@ -33,60 +33,54 @@ class Uploads:
 
     def levels(self) -> list[Level]:
         """The level that reads the inputs, where the schedule has one, then those that merge."""
-        config, renumbers = self.variant.config, self.variant.problem.op == "softmax"
-        sizes = config.chunk, config.window, self.variant.tile, self.variant.height
-        return self._kept((config.schedule, sizes, renumbers), lambda: self._levels(renumbers))
+        variant, graph = self.variant, self.graph
+        is_atomic, renumbers = variant.config.schedule == "atomic", variant.problem.op == "softmax"
+        first = graph.tiles(variant.tile).merge if is_atomic else graph.plan(variant.config)
+        return self._kept((first, self._packing, renumbers), lambda: self._levels(first, renumbers))
 
     def row_offsets(self) -> Array:
         return self._array("row offsets", lambda: self.graph.row_offsets)
 
     def entry_rows(self) -> Array:
-        return self._array("entry rows", lambda: self._tiles().entry_rows)
+        return self._array("entry rows", lambda: self.graph.tiles(self.variant.tile).entry_rows)
 
     def sources(self) -> Array | None:
         """The CSR entry at each position of sliced ELL; None for the other schedules."""
-        return self._array(("sources", self._order), lambda: self._packing().sources, self._order)
+        packing = self._packing
+        return self._array(("sources", packing), lambda: packing and packing.sources, packing)
 
     def columns(self) -> Array | None:
         columns, needed = self.graph.column_indices, self.variant.problem.gathers
-        return self._array(("columns", self._order), lambda: self._stored(columns), needed)
+        return self._array(("columns", self._packing), lambda: self._stored(columns), needed)
 
     def weights(self) -> Array | None:
         graph, dtype = self.graph, self.variant.problem.accumulator
         needed = self.variant.problem.weighted and graph.values is not None
-        return self._array((dtype, self._order), lambda: self._stored(graph.weights(dtype)), needed)
+        return self._array(
+            (dtype, self._packing), lambda: self._stored(graph.weights(dtype)), needed
+        )
 
     @property
-    def _order(self) -> tuple[int, int, int] | None:
-        """What decides the order of the entries on the device; None for CSR's own."""
-        config = self.variant.config
+    def _packing(self) -> Packing | None:
+        """The order of the entries on the device; None for CSR's own."""
+        config, graph = self.variant.config, self.graph
         is_packed = config.schedule == "ell"
-        return (config.chunk, config.window, self.variant.height) if is_packed else None
+        return graph.packing(graph.plan(config), self.variant.height) if is_packed else None
 
     def _stored(self, per_entry: Any) -> Any:
-        return per_entry[self._packing().sources] if self._order else per_entry
+        return per_entry[self._packing.sources] if self._packing else per_entry
 
-    def _packing(self) -> Packing:
-        plan, height = self.graph.plan(self.variant.config), self.variant.height
-        return self.graph.remember((pack, self._order), lambda: pack(plan, height))
-
-    def _tiles(self) -> Tiles:
-        offsets, tile = self.graph.row_offsets, self.variant.tile
-        return self.graph.remember((edge_tiles, tile), lambda: edge_tiles(offsets, tile))
-
-    def _levels(self, renumbers: bool) -> list[Level]:
-        config = self.variant.config
-        first = self._tiles().merge if config.schedule == "atomic" else self.graph.plan(config)
+    def _levels(self, first: Plan, renumbers: bool) -> list[Level]:
         degrees = np.diff(self.graph.row_offsets)
-        cut_rows = np.unique(_rows(first)[: first.slots])
+        cut_rows = np.unique(first.piece_rows[: first.slots])
 
         def level(plan: Plan, starts: Indices) -> Level:
-            rows = _rows(plan)
+            rows = plan.piece_rows
             labels = np.searchsorted(cut_rows, rows) if renumbers else rows
             fields = np.stack([starts, plan.lengths, labels, degrees[rows]], axis=1, dtype=np.int32)
             return Level(self.device.upload(fields), len(plan), plan.slots)
 
-        levels = [level(first, self._packing().starts if self._order else first.starts)]
+        levels = [level(first, (self._packing or first).starts)]
         plan = first.merge
         while plan is not None:
             levels.append(level(plan, plan.starts))
@@ -98,7 +92,3 @@ class Uploads:
 
     def _kept(self, key: Hashable, make: Callable[[], T]) -> T:
         return self.graph.remember((self.device.name, key), make)
-
-
-def _rows(plan: Plan) -> Indices:
-    return np.arange(len(plan), dtype=np.int32) if plan.rows is None else plan.rows

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 
 from workdepth.graphs.options import GraphError
+from workdepth_kernels.structures import INDEX_LIMIT
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = csr_array
 Ids: TypeAlias = Array | tuple[Array, Array]
 """The source's id of each vertex; of rows and of columns, where those are separate sets."""
-
-INDEX_LIMIT = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
