@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import psutil
 
-from workdepth.bench.agenda import draw_up
-from workdepth.bench.runner import run_sweep
+from workdepth.bench.agenda import Agenda, draw_up
+from workdepth.bench.runner import run_agenda
 from workdepth.bench.sweep import load_sweep
 from workdepth.display.progress import RunProgress
 from workdepth.graphs import GraphError
@@ -19,6 +19,7 @@ def run(
     *,
     out: str | Path | None = None,
     shard: str | None = None,
+    retry_failed: bool = False,
     figures: bool = True,
     quiet: bool = False,
     **options: Any,
@@ -29,29 +30,31 @@ def run(
     Functions marked with `@implementation` in the calling program take part. The table's
     `attrs["folder"]` says where it is stored.
     """
-    loaded = load_sweep(sweep, **options)
-    agenda = draw_up(loaded)
-    agenda = agenda.shard(shard) if shard else agenda
-    with RunProgress(quiet) as progress:
-        for notice in agenda.notices + _busy_notice():
-            progress.say(notice)
-        folder, unreadable = run_sweep(loaded, agenda, Path(out) if out else None, progress)
-        table = read_results(folder)
-        if figures and not table.empty:
-            from workdepth.figures import render
-
-            progress.doing("drawing")
-            render(folder)
+    agenda = draw_up(load_sweep(sweep, **options)).shard(shard)
+    folder, unreadable = carry_out(agenda, Path(out) if out else None, retry_failed, figures, quiet)
     if unreadable:
-        kept = [f"The other graphs' rows are in {folder}."] if len(table) else []
-        raise GraphError("\n".join(unreadable + kept))
+        raise GraphError("\n".join([*unreadable, f"Any other graphs' rows are in {folder}."]))
+    table = read_results(folder)
     table.attrs["folder"] = str(folder)
     return table
 
 
-def _busy_notice() -> list[str]:
-    """One core taken by something else is enough to stall every barrier of a thread pool."""
-    busy = psutil.cpu_percent(0.1) / 100 * (psutil.cpu_count() or 1)
-    return [f"Other programs keep {busy:.1f} cores busy, which will disturb the times."] * (
-        busy > 0.5
-    )
+def carry_out(
+    agenda: Agenda, out: Path | None, retry: bool, figures: bool, quiet: bool = False
+) -> tuple[Path, list[str]]:
+    """Measure and draw. Return the folder, and why any graph could not be read."""
+    with RunProgress(quiet) as progress:
+        for notice in agenda.notices:
+            progress.say(notice)
+        # One core taken by something else is enough to stall every barrier of a thread pool.
+        if (busy := psutil.cpu_percent(0.1) / 100 * (psutil.cpu_count() or 1)) > 0.5:
+            progress.say(
+                f"Other programs keep {busy:.1f} cores busy, which will disturb the times."
+            )
+        folder, unreadable = run_agenda(agenda, out, retry, progress)
+        if figures and len(read_results(folder)):
+            from workdepth.figures import render
+
+            progress.doing("drawing")
+            render(folder)
+    return folder, unreadable

@@ -17,3 +17,9 @@ CHOICES: dict[str, tuple[Any, ...]] = {
 }
 # The axes that take whole numbers, with the least and the most.
 RANGES = {"width": (1, 1 << 20), "heads": (1, 1024), "threads": (1, 1024), "seed": (0, 2**63 - 1)}
+
+
+def listed(value: Any) -> list[Any]:
+    """An axis may be given one value or several."""
+    is_many = hasattr(value, "__iter__") and not isinstance(value, str | dict)
+    return list(value) if is_many and not hasattr(value, "tocoo") else [value]

@@ -20,7 +20,7 @@ from workdepth.results.store import open_store, read_run
 BRIEFLY = ["--device", "cpu", "--max-time", "0.01", "--no-figures"]
 ONE_CASE = ["--graph", "karate", "--op", "spmm", "--width", "8", *BRIEFLY]
 TROUBLE = """
-import ctypes, time
+import ctypes, os, time
 import numpy as np
 import workdepth as wd
 
@@ -43,6 +43,11 @@ kernel("greedy", lambda case: np.ones(1 << 50))
 kernel("raises", lambda case: 1 / 0)
 kernel("exits", lambda case: ctypes.CDLL(None).exit(3))
 kernel("stale", stale)
+kernel("clobbers", lambda case: case.x.fill(0) or case.a @ case.x)
+kernel("returns_0", lambda case: 0)
+kernel("forks", lambda case: ctypes.string_at(0) if os.fork() else time.sleep(1000))
+kernel("precise", lambda case: case.a @ case.x, precision="float64", params={"b": [1, 1]})
+wd.implementation("spmm", name="hoisted")(lambda case: lambda done=case.a @ case.x: done)
 kernel("max_only", lambda case: None, reduce="max")
 wd.implementation("spmm")(decline)
 """
@@ -77,6 +82,13 @@ def test_each_kind_of_trouble_becomes_one_row(workdepth, tmp_path):
             "stale": "wrong",
         },
         **{"segfault": "crashed", "raises": "crashed", "exits": "crashed", "hang": "timed_out"},
+        **{
+            "clobbers": "wrong",
+            "returns_0": "wrong",
+            "hoisted": "wrong",
+            "forks": "crashed",
+            "precise": "ok",
+        },
         **{"greedy": "out_of_memory", "max_only": "unsupported", "decline": "unsupported"},
     }
     assert (table["time_s"].notna() == (table["status"] == "ok")).all()
@@ -206,6 +218,21 @@ def test_other_code_graphs_and_machines_are_never_mixed_in(workdepth, tmp_path):
         "a call over 7 calls"
         in workdepth("rerun", out, row, "--plugin", plugin, "--calls", 7).stdout
     )
+
+
+def test_an_edit_beside_the_plugin_counts_and_a_mishap_can_be_retried(workdepth, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        PLAIN.replace("case.a @ case.x", "helper.product(case)") + "import helper"
+    )
+    helper = "import os\ndef product(case):\n    os.stat('ready')\n    return case.a @ case.x\n"
+    (tmp_path / "helper.py").write_text(helper)
+    arguments = "run", *ONE_CASE, "--plugin", "mine.py", "--impl", "mine", "--out", "run"
+    for more, status in [([], "crashed"), ([], "crashed"), (["--retry-failed"], "ok")]:
+        workdepth(*arguments, *more, cwd=tmp_path)
+        assert list(wd.read_results(tmp_path / "run")["status"]) == [status]
+        (tmp_path / "ready").touch()
+    (tmp_path / "helper.py").write_text(helper + "# edited")
+    assert "different code for mine" in workdepth(*arguments, cwd=tmp_path, code=2).stderr
 
 
 def test_someone_elses_table_is_left_alone(tmp_path):

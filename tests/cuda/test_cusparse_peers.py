@@ -14,7 +14,8 @@ from workdepth.bench.rigs import get_rig
 from workdepth.bench.spec import Spec
 from workdepth.bench.trial import Trial
 from workdepth.implementations.cusparse_calls import DATA_TYPES, Cusparse
-from workdepth.implementations.registry import Unsupported, implementations
+from workdepth.implementations.loading import implementations
+from workdepth.implementations.registry import Unsupported
 
 PEERS = [each for each in implementations() if each.name.startswith("cusparse")]
 GRAPH = sparse.vstack(

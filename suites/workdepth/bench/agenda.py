@@ -11,7 +11,8 @@ from typing import Any
 
 from workdepth import extras, graphs
 from workdepth.errors import UsageError
-from workdepth.implementations.registry import Entrant, Implementation, implementations
+from workdepth.implementations.loading import implementations
+from workdepth.implementations.registry import PLAIN, Entrant, Implementation
 
 from .operations import OPERATIONS
 from .spec import Spec
@@ -23,14 +24,15 @@ MOST_CASES = 1_000_000
 
 @dataclass(frozen=True)
 class Agenda:
+    sweep: Sweep
     cases: dict[Spec, list[Entrant]]  # those of one graph and order lie together
     graphs: dict[str, GraphSource]  # by their name in the table
     implementations: list[Implementation]  # all that are known, entered or not
     notices: list[str]
 
-    def shard(self, text: str) -> "Agenda":
+    def shard(self, text: str | None) -> "Agenda":
         """Every Nth case, whole, so that its entrants still meet on one machine."""
-        match = re.fullmatch(r"(\d+)/([1-9]\d*)", text)
+        match = re.fullmatch(r"(\d+)/([1-9]\d*)", text or "1/1")
         if not match or int(match[1]) > int(match[2]):
             raise UsageError(f"shard: expected I/N with I from 1 to N, got {text!r}")
         index, count = int(match[1]), int(match[2])
@@ -51,6 +53,7 @@ def draw_up(sweep: Sweep) -> Agenda:
     names = _names([*dict.fromkeys(each for sources in expanded.values() for each in sources)])
     cases: dict[Spec, list[Entrant]] = defaultdict(list)
     absent: dict[str, set[str]] = defaultdict(set)
+    uncovered = []
     for part in sweep.parts:
         chosen = _chosen(known, part["impl"])
         lacking = {each for each in chosen if each.missing}
@@ -66,6 +69,13 @@ def draw_up(sweep: Sweep) -> Agenda:
                     absent[each.extra or " ".join(each.missing)].add(each.name)
                 elif all(entrant.implementation is not each for entrant in cases[spec]):
                     cases[spec] += each.entrants
+            if spec not in cases:
+                odd = (
+                    f"{axis} {getattr(spec, axis)}"
+                    for axis in PLAIN
+                    if getattr(spec, axis) not in PLAIN[axis]
+                )
+                uncovered.append(", ".join([f"{spec.op} on {spec.device}", *odd]))
     for extra, missed in absent.items():
         notices.append(f"Not installed: {', '.join(sorted(missed))}. {extras.install_line(extra)}")
     entered = {entrant.implementation for entrants in cases.values() for entrant in entrants}
@@ -74,13 +84,16 @@ def draw_up(sweep: Sweep) -> Agenda:
         for each in known
         if each.plugin_file and each not in entered
     ]
+    notices += [f"Not run: nothing covers {case}." for case in dict.fromkeys(uncovered)]
     if not cases:
-        raise UsageError(" ".join(["no implementation covers any case of this sweep.", *notices]))
+        raise UsageError(" ".join(["the sweep has no rows.", *notices]))
     order = {name: place for place, name in enumerate(names.values())}
     grouped = sorted(
         cases.items(), key=lambda case: (order[case[0].graph], case[0].order, case[0].seed)
     )
-    return Agenda(dict(grouped), {name: source for source, name in names.items()}, known, notices)
+    return Agenda(
+        sweep, dict(grouped), {name: source for source, name in names.items()}, known, notices
+    )
 
 
 def footprint(spec: Spec, rows: int, cols: int, nnz: int) -> int:

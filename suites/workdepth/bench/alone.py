@@ -9,11 +9,13 @@ from typing import Any
 
 from workdepth import graphs
 from workdepth.errors import UsageError
-from workdepth.implementations.registry import Entrant, implementations
+from workdepth.implementations.loading import implementations
+from workdepth.implementations.registry import Entrant, Unsupported
 from workdepth.results.store import read_run
 
 from .case import Arrays
 from .dataset import Dataset
+from .provenance import code_hash
 from .rigs import get_rig
 from .spec import Spec
 from .sweep import GraphSource
@@ -33,14 +35,16 @@ def _arrays(spec: Spec, source: GraphSource, exact: bool) -> Arrays:
 
 
 def checked_trial(spec: Spec, source: GraphSource, entrant: Entrant) -> Trial:
+    if refusal := entrant.implementation.refusal(spec):
+        raise Unsupported(refusal)
     Trial(entrant, _arrays(spec, source, exact=True))
     return Trial(entrant, _arrays(spec, source, exact=False))
 
 
 def rerun_row(
     folder: Path, row_id: str, plugins: Sequence[Path], calls: int
-) -> tuple[float, float]:
-    """The time that the table has for a row, and the time of a call now."""
+) -> tuple[float, float, bool]:
+    """A row's stored time, the time of a call now, and whether the code is the same."""
     import numba
 
     run = read_run(folder)
@@ -65,11 +69,12 @@ def rerun_row(
     numba.set_num_threads(min(spec.threads, numba.config.NUMBA_NUM_THREADS))
     try:
         trial = checked_trial(spec, source, entrants[0])
-    except WrongResultError as error:
-        raise UsageError(f"{row['impl']} is wrong: {error}") from None
+    except (WrongResultError, Unsupported) as error:
+        raise UsageError(f"{row['impl']}: {error}") from None
     is_cold = spec.cache == "cold"
     samples = [
         trial.rig.sample(trial.call, 1 if is_cold else calls, is_cold)
         for _ in range(calls if is_cold else 1)
     ]
-    return row["time_s"], sum(sample.time_s for sample in samples) / len(samples)
+    is_same = row["code_hash"] == code_hash(entrants[0].implementation)
+    return row["time_s"], sum(sample.time_s for sample in samples) / len(samples), is_same

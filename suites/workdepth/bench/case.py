@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from .dataset import Dataset
 from .operations import NEGATIVE_SLOPE
 from .rigs import Rig
@@ -22,6 +24,25 @@ class Arrays:
         self.out = rig.empty(shape, spec.dtype, order)
         self.offsets = rig.upload(matrix.indptr)
         self.columns, self.weights = rig.upload(matrix.indices), rig.upload(matrix.data)
+
+    def restore(self) -> list[str]:
+        """Put back any input that a contestant has changed, and name those."""
+        matrix, changed = self.dataset.matrix, []
+        here = self.operands | {
+            "offsets": self.offsets,
+            "columns": self.columns,
+            "weights": self.weights,
+        }
+        originals = self.dataset.operands | {
+            "offsets": matrix.indptr,
+            "columns": matrix.indices,
+            "weights": matrix.data,
+        }
+        for name, array in here.items():
+            if not np.array_equal(self.rig.download(array), originals[name]):
+                array[...] = self.rig.upload(originals[name])
+                changed.append(name)
+        return changed
 
     @cached_property
     def a(self) -> Any:

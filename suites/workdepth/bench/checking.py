@@ -31,6 +31,11 @@ def widened(array: NDArray[Any]) -> Floats:
     return np.require(array, np.float64 if array.dtype == np.float64 else np.float32, ["C", "A"])
 
 
+def working_precision(dtype: str, declared: str | None) -> str:
+    """The coarser of a case's type and what an implementation declares."""
+    return max(dtype, declared or dtype, key=ROUNDOFF.__getitem__)
+
+
 def check(
     result: NDArray[Any],
     shape: tuple[int, ...],
@@ -51,7 +56,7 @@ def check(
     if result.dtype.name != dtype:
         return Verdict(np.nan, f"the result has type {result.dtype}, not {dtype}")
     expected, magnitude, roundings, divisors = reference
-    working = ROUNDOFF[precision or dtype]
+    working = ROUNDOFF[working_precision(dtype, precision)]
     summing = min(working, ROUNDOFF["float32"])
     # Twice the bound: the reference rounds too.
     relative = 2 * roundings * summing + (2 * working if working > summing else 0)

@@ -41,6 +41,9 @@ class Contest:
     effort: Effort
     scratch: Path
     together: bool  # whether memory holds all the entrants at once, so that they can take turns
+    _inputs: tuple[Path, bool] = field(
+        init=False
+    )  # the staged dataset's folder, and if it is exact
 
     def run(self, entrants: Sequence[Entrant]) -> Iterator[Standing]:
         """Yield each entrant's standing as soon as it is final."""

@@ -17,7 +17,7 @@ from .reference import Reference
 
 NEGATIVE_SLOPE = 0.2
 Shape = tuple[int, ...]
-Arrays = Mapping[str, Any]
+Operands = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,13 @@ class Operation:
     axes: tuple[str, ...]  # those of reduce, weighted and heads that it has
     # From (rows, cols, nnz, width, heads), the shape of each dense operand and of "out".
     shapes: Callable[[int, int, int, int, int], dict[str, Shape]]
-    reference: Callable[[Entries, Arrays, str], Reference]
+    reference: Callable[[Entries, Operands, str], Reference]
     function: Callable[..., Any]  # our kernel
     over_segments: bool = False
     scores: tuple[str, ...] = ()  # operands that go through exp, so cannot be exact unless equal
 
     def bound_call(
-        self, structure: Any, operands: Arrays, reduce: str, **options: Any
+        self, structure: Any, operands: Operands, reduce: str, **options: Any
     ) -> Callable[[], Any]:
         """Our kernel with its arguments, as a user would call it."""
         function, dense = self.function, [operands[name] for name in operands]
@@ -66,28 +66,28 @@ def _rows_of(array: NDArray[Any]) -> NDArray[Any]:
     return widened(array).reshape(len(array), prod(array.shape[1:]))
 
 
-def _spmm(a: Entries, dense: Arrays, reduce: str) -> Reference:
+def _spmm(a: Entries, dense: Operands, reduce: str) -> Reference:
     weights = a.values.astype(np.float64)[:, None]
     return reference.reduce_rows(
         a.shape[0], a.rows, a.columns, weights, _rows_of(dense["x"]), reduce
     )
 
 
-def _sddmm(a: Entries, dense: Arrays, reduce: str) -> Reference:
+def _sddmm(a: Entries, dense: Operands, reduce: str) -> Reference:
     return reference.dots(a.rows, a.columns, _rows_of(dense["x"]), _rows_of(dense["y"]))
 
 
-def _gat(a: Entries, dense: Arrays, reduce: str) -> Reference:
+def _gat(a: Entries, dense: Operands, reduce: str) -> Reference:
     h, dst, src = (_rows_of(dense[name]) for name in ("h", "score_dst", "score_src"))
     return reference.attention(a.shape[0], a.rows, a.columns, h, dst, src, NEGATIVE_SLOPE)
 
 
-def _segment(a: Entries, dense: Arrays, reduce: str) -> Reference:
+def _segment(a: Entries, dense: Operands, reduce: str) -> Reference:
     ones, values = np.ones((len(a.rows), 1)), _rows_of(dense["values"])
     return reference.reduce_rows(a.shape[0], a.rows, a.positions, ones, values, reduce)
 
 
-def _softmax(a: Entries, dense: Arrays, reduce: str) -> Reference:
+def _softmax(a: Entries, dense: Operands, reduce: str) -> Reference:
     return reference.softmax(a.shape[0], a.rows, _rows_of(dense["values"]))
 
 

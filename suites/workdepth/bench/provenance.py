@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import workdepth_kernels
+from workdepth.errors import UsageError
 from workdepth.implementations.registry import Implementation
 
 from .rigs import get_rig
@@ -38,6 +39,10 @@ def host() -> dict[str, Any]:
     }
 
 
+def machine(gpu: dict[str, Any] | None) -> dict[str, Any]:
+    return host() | ({"gpu": gpu} if gpu else {})
+
+
 def machine_name(description: dict[str, Any]) -> str:
     name = description.get("gpu", description["cpu"])["name"]
     return "-".join([*re.findall(r"[a-z0-9]+", name.lower()), digest(description)[:6]])
@@ -53,15 +58,15 @@ def _harness_hash() -> str:
     return _hash_files(_sources(Path(__file__).parent))
 
 
+@cache
 def code_hash(implementation: Implementation) -> str:
     """Changes with the implementation's sources, and with the code that checks and times it."""
     kernels = kernel_hash() if implementation.role in ("ours", "baseline") else ""
-    # A function typed at a prompt has no file.
-    own = (
-        _hash_files(implementation.sources)
-        if implementation.sources
-        else implementation.set_up.__code__.co_code.hex()
-    )
+    if missing := [path for path in implementation.sources if not path.is_file()]:
+        raise UsageError(
+            f"{implementation.name}: its source {missing[0]} is missing; build it first"
+        )
+    own = _hash_files(implementation.sources), implementation.bytecode.hex()
     return "c" + digest([_harness_hash(), kernels, own])  # a letter, so that it is never a number
 
 

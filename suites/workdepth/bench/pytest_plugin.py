@@ -5,36 +5,30 @@ A test that asks for `measure` is run once for each row of the sweep. It is chec
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from workdepth.errors import UsageError
-from workdepth.implementations.registry import Entrant, Unsupported
-from workdepth.results import store
+from workdepth.implementations.registry import Unsupported
+from workdepth.results.store import open_store
+from workdepth_kernels.devices import get_device
 
 from . import alone, provenance
 from .agenda import draw_up
 from .contest import timing_columns
+from .ledger import Ledger
 from .rigs import Sample, get_rig, measured_profile
-from .rows import RowMaker, degree_rows, describe_graph
 from .spec import Spec
-from .sweep import GraphSource, load_sweep
-from .trial import Trial
+from .sweep import load_sweep
+from .trial import outcome_of
 
 _OPTIONS = {
     **dict.fromkeys(("graph", "op", "impl", "device", "reduce", "dtype", "layout", "plugin"), str),
     **dict.fromkeys(("width", "heads"), int),
 }
-
-
-@dataclass(frozen=True)
-class Row:
-    spec: Spec
-    source: GraphSource
-    entrant: Entrant
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -43,6 +37,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--out", type=Path, help="also write results.csv, into this new folder")
     for name, kind in _OPTIONS.items():
         group.addoption(f"--{name}", action="append", type=kind, help="as in `workdepth run`")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
+    """Options that choose rows leave out the benchmarks that are not rows."""
+    if any(config.getoption(f"--{name}") for name in _OPTIONS):
+        items[:] = [item for item in items if "measure" in item.fixturenames]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -56,87 +56,74 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     except UsageError as error:
         pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
     rows = [
-        Row(spec, agenda.graphs[spec.graph], each)
+        (spec, agenda.graphs[spec.graph], each)
         for spec, entrants in agenda.cases.items()
         for each in entrants
     ]
-    names = [f"{_group(row.spec)}-{row.entrant.label.removesuffix(' default')}" for row in rows]
+    names = [f"{_group(spec)}-{each.label.removesuffix(' default')}" for spec, _, each in rows]
     metafunc.parametrize("measure", rows, ids=names, indirect=True)
 
 
 @pytest.fixture(scope="session")
-def results(pytestconfig: pytest.Config) -> Iterator[store.Store | None]:
+def ledger(pytestconfig: pytest.Config) -> Iterator[Ledger | None]:
     folder = pytestconfig.getoption("out")
     if folder is None:
         yield None
         return
-    with store.open_store(folder) as opened:
-        if len(opened.run.table):
+    with open_store(folder) as store:
+        if len(store.run.table):
             pytest.exit(f"{folder} holds results already", pytest.ExitCode.USAGE_ERROR)
-        yield opened
+        yield Ledger(store, {})
 
 
 @pytest.fixture
 def measure(
-    request: pytest.FixtureRequest, benchmark: Any, results: store.Store | None
+    request: pytest.FixtureRequest, benchmark: Any, ledger: Ledger | None
 ) -> Callable[[], None]:
-    row: Row = request.param
-    spec, implementation = row.spec, row.entrant.implementation
+    spec, source, entrant = request.param
+
+    def record(outcome: dict[str, Any], rounds: list[list[Sample]]) -> None:
+        if ledger:
+            graph, gpu = (
+                alone.read(source),
+                None if spec.device == "cpu" else get_rig("cuda").describe(),
+            )
+            ledger.note_machine(spec.device, provenance.machine(gpu))
+            ledger.note_graph(spec.graph, source, graph)
+            ledger.note_profile(spec, measured_profile(spec.device))
+            ledger.add(spec, entrant, graph.matrix, outcome, rounds)
 
     def run() -> None:
-        if spec.cache == "cold":
-            pytest.skip("pytest-benchmark cannot empty the caches between calls")
         try:
-            if refusal := implementation.refusal(spec):
-                raise Unsupported(refusal)
-            trial = alone.checked_trial(spec, row.source, row.entrant)
-        except Unsupported as reason:
-            pytest.skip(str(reason))
-        call, wait = trial.call, trial.rig.synchronize
-        benchmark.group = _group(spec)
-        benchmark.extra_info |= asdict(spec) | {
-            "impl": implementation.name,
-            "config": row.entrant.config,
-        }
-        benchmark(call if spec.device == "cpu" else lambda: (call(), wait()))
-        if results and benchmark.stats:
-            _record(results, row, trial, benchmark.stats.stats.data)
+            if spec.cache == "cold":
+                raise Unsupported("pytest-benchmark cannot empty the caches between calls")
+            trial = alone.checked_trial(spec, source, entrant)
+            call, wait = trial.call, trial.rig.synchronize
+            benchmark.group = _group(spec)
+            benchmark.extra_info |= asdict(spec) | {
+                "impl": entrant.implementation.name,
+                "config": entrant.config,
+            }
+            benchmark(call if spec.device == "cpu" else lambda: (call(), wait()))
+            outcome = trial.conclude(
+                measured_profile(spec.device) if ledger else get_device(spec.device).profile()
+            )
+        except Exception as error:
+            record(outcome_of(error), [])
+            if isinstance(error, Unsupported):
+                pytest.skip(str(error))
+            raise
+        if benchmark.stats:
+            samples = [Sample(time, float("nan")) for time in benchmark.stats.stats.data]
+            # Consecutive samples share their disturbances, so ten runs of them stand for rounds.
+            step = -(-len(samples) // 10)
+            rounds = [samples[first : first + step] for first in range(0, len(samples), step)]
+            record(outcome | timing_columns(samples), rounds)
 
     return run
 
 
 def _group(spec: Spec) -> str:
-    weights = "weighted" if spec.weighted else ""
-    axes = (
-        spec.op,
-        spec.graph,
-        f"k{spec.width}",
-        f"h{spec.heads}",
-        spec.reduce,
-        weights,
-        spec.dtype,
-    )
-    storage = spec.layout, spec.dense_layout, spec.order, spec.device
-    return "-".join(filter(None, (*axes, *storage)))
-
-
-def _record(results: store.Store, row: Row, trial: Trial, times: list[float]) -> None:
-    spec, graph, profile = row.spec, alone.read(row.source), measured_profile(row.spec.device)
-    machine = provenance.host() | (
-        {"gpu": get_rig("cuda").describe()} if spec.device == "cuda" else {}
-    )
-    name = provenance.machine_name(machine)
-    if spec.graph not in results.run.graphs:
-        results.add_degrees(degree_rows(spec.graph, graph.matrix))
-        results.describe(graphs={spec.graph: describe_graph(row.source, graph)})
-    profiles = {store.profile_key(name, spec.device, spec.threads): asdict(profile)}
-    results.describe(machines={name: machine}, profiles=profiles)
-    make_row = RowMaker.of(name, spec, results.run.graphs[spec.graph], trial.case.host, profile)
-    samples = [Sample(time, float("nan")) for time in times]
-    columns = make_row(row.entrant, trial.conclude(profile) | timing_columns(samples))
-    # Consecutive samples share their disturbances, so ten runs of them stand for rounds.
-    rounds = [
-        {"id": columns["id"], "round": 10 * i // len(times), "time_s": t}
-        for i, t in enumerate(times)
-    ]
-    results.add([columns], rounds)
+    problem = f"{spec.op}-{spec.graph}-k{spec.width}-h{spec.heads}-{spec.reduce}-{spec.dtype}"
+    weights = "-weighted" if spec.weighted else ""
+    return f"{problem}{weights}-{spec.layout}-{spec.dense_layout}-{spec.order}-{spec.device}"

@@ -10,7 +10,6 @@ import os
 import pickle
 import signal
 import sys
-import traceback
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -18,14 +17,14 @@ from typing import Any
 
 import cloudpickle
 
-from workdepth.implementations.registry import Entrant, Unsupported
+from workdepth.implementations.registry import Entrant
 from workdepth_kernels.cost.profile import Profile
 
 from .case import Arrays
 from .dataset import Dataset
 from .rigs import Sample, get_rig, measured_profile
 from .spec import Spec
-from .trial import Trial, WrongResultError
+from .trial import Trial, outcome_of
 
 _SIGNAL_ON_PARENT_DEATH = 1  # prctl's PR_SET_PDEATHSIG
 
@@ -38,8 +37,8 @@ class Server:
     def describe(self, device: str) -> dict[str, Any]:
         return get_rig(device).describe()
 
-    def profile(self, device: str, again: bool) -> Profile:
-        return measured_profile(device, again)
+    def profile(self, device: str) -> Profile:
+        return measured_profile(device)
 
     def require(self, modules: tuple[str, ...]) -> None:
         for module in modules:
@@ -76,28 +75,10 @@ class Server:
         return self.trials[entrant.label]
 
 
-def outcome_of(error: BaseException) -> dict[str, Any]:
-    """The status and reason of a row whose implementation raised this."""
-    if isinstance(error, WrongResultError):
-        return {"status": "wrong", "reason": str(error), "max_error": error.max_error}
-    if isinstance(error, Unsupported):
-        return {"status": "unsupported", "reason": str(error)}
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    reason = (
-        f"{type(error).__name__}: {str(error)[:300]} ({Path(place.filename).name}:{place.lineno})"
-    )
-    # CuPy and torch have their own errors for it, and torch's on the CPU is a RuntimeError.
-    is_memory = (
-        isinstance(error, MemoryError) or "OutOfMemory" in reason or "allocate memory" in reason
-    )
-    return {"status": "out_of_memory" if is_memory else "crashed", "reason": reason}
-
-
 def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a kernel prints goes to the log
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the runner, and is no crash
     faulthandler.enable(all_threads=False)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_SIGNAL_ON_PARENT_DEATH, signal.SIGKILL)

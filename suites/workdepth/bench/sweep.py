@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from workdepth.axes import CHOICES, RANGES
+from workdepth.axes import CHOICES, RANGES, listed
 from workdepth.errors import UsageError
 from workdepth.graphs import ReadOptions
 
@@ -77,7 +77,7 @@ def load_sweep(sweep: str | Path = "quick", **overrides: Any) -> Sweep:
     _require_known(f"sweep {sweep}: key", written, [*DEFAULTS, *settings, "description", "part"])
     reading = {key: value for key, value in (written | given).items() if key in _READ_KEYS}
     parts = []
-    for part in _listed(written.get("part", {})):
+    for part in listed(written.get("part", {})):
         if not isinstance(part, dict):
             raise UsageError(f"sweep {sweep}: part: expected [[part]] tables")
         _require_known(f"sweep {sweep}: [[part]] key", part, DEFAULTS)
@@ -85,8 +85,8 @@ def load_sweep(sweep: str | Path = "quick", **overrides: Any) -> Sweep:
         parts.append({**DEFAULTS, **from_file, **_axes("", given, reading, Path())})
         if not parts[-1]["graph"]:
             raise UsageError(f"sweep {sweep}: graph: name at least one")
-    plugins = [path.parent / str(file) for file in _listed(written.get("plugin", []))]
-    plugins += map(Path, _listed(given.get("plugin", [])))
+    plugins = [path.parent / str(file) for file in listed(written.get("plugin", []))]
+    plugins += map(Path, listed(given.get("plugin", [])))
     limits = {key: value for key, value in (written | given).items() if key in _EFFORT_KEYS}
     for key, value in limits.items():
         if type(value) not in (int, float) or not value > 0:
@@ -100,7 +100,7 @@ def load_sweep(sweep: str | Path = "quick", **overrides: Any) -> Sweep:
 def _axes(where: str, keys: Mapping[str, Any], reading: Mapping[str, Any], folder: Path) -> Axes:
     axes = {}
     for axis in DEFAULTS.keys() & keys.keys():
-        if not (values := _listed(keys[axis])):
+        if not (values := listed(keys[axis])):
             raise UsageError(f"{where}{axis}: is empty")
         if axis == "graph":
             values = [_graph(f"{where}graph: ", value, reading, folder) for value in values]
@@ -134,11 +134,13 @@ def _graph(where: str, value: Any, reading: Mapping[str, Any], folder: Path) -> 
     _require_known(f"{where}key", keys, ["source", "name", *_READ_KEYS])
     source, name = keys.pop("source", None), keys.pop("name", "")
     if not isinstance(source, str | Path):
-        raise UsageError(f"{where}expected a path, a name or a generator spec, got {value!r}")
-    for key, kind in get_type_hints(ReadOptions).items():
-        if key in keys and not isinstance(keys[key], kind):
+        hint = "; scipy.sparse.save_npz makes a file of it" if hasattr(source, "tocoo") else ""
+        kind = type(source).__name__
+        raise UsageError(f"{where}expected a path, a name or a generator spec, got {kind}{hint}")
+    for key, wanted in get_type_hints(ReadOptions).items():
+        if key in keys and not isinstance(keys[key], wanted):
             raise UsageError(
-                f"{where}{key}: expected {getattr(kind, '__name__', kind)}, got {keys[key]!r}"
+                f"{where}{key}: expected {getattr(wanted, '__name__', wanted)}, got {keys[key]!r}"
             )
     beside = folder / source
     return GraphSource(str(beside if beside.exists() else source), ReadOptions(**keys), str(name))
@@ -150,8 +152,3 @@ def _require_known(what: str, keys: Collection[str], known: Collection[str]) -> 
             close = difflib.get_close_matches(key, list(known), 1)
             hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(known)}"
             raise UsageError(f"{what} {key!r} is unknown; {hint}")
-
-
-def _listed(value: Any) -> list[Any]:
-    is_many = hasattr(value, "__iter__") and not isinstance(value, str | dict)
-    return list(value) if is_many else [value]

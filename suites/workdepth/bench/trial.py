@@ -1,14 +1,17 @@
 """One implementation on one case, in this process: set it up, check it, sample it."""
 
 import gc
+import traceback
 import zlib
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from workdepth.implementations.registry import Entrant
+from workdepth.implementations.registry import Entrant, Unsupported
 from workdepth_kernels.cost import model
 from workdepth_kernels.cost.counts import Cost
 from workdepth_kernels.cost.profile import Profile
@@ -25,11 +28,29 @@ class WrongResultError(Exception):
         self.max_error = max_error
 
 
+def outcome_of(error: BaseException) -> dict[str, Any]:
+    """The status and reason of a row whose implementation raised this."""
+    if isinstance(error, WrongResultError):
+        return {"status": "wrong", "reason": str(error), "max_error": error.max_error}
+    if isinstance(error, Unsupported):
+        return {"status": "unsupported", "reason": str(error)}
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    reason = (
+        f"{type(error).__name__}: {str(error)[:300]} ({Path(place.filename).name}:{place.lineno})"
+    )
+    # CuPy and torch have their own errors for it, and torch's on the CPU is a RuntimeError.
+    is_memory = (
+        isinstance(error, MemoryError) or "OutOfMemory" in reason or "allocate memory" in reason
+    )
+    return {"status": "out_of_memory" if is_memory else "crashed", "reason": reason}
+
+
 class Trial:
     """Raises `WrongResultError` on creation unless the first result is right."""
 
     def __init__(self, entrant: Entrant, arrays: Arrays) -> None:
         self.entrant, self.rig, self.case = entrant, arrays.rig, Case(arrays, entrant.params)
+        self.returned: Any = None
         arrays.out.fill(np.nan)
         with self.rig.watch_memory() as memory:
             start = perf_counter()
@@ -78,14 +99,22 @@ class Trial:
     def _checked_call(self) -> float:
         case, dataset = self.case, self.case.arrays.dataset
         case.out.fill(np.nan)  # so that a value that is never written is never right
+        _spoil(self.returned)
         self.rig.synchronize()
         start = perf_counter()
-        returned = self.call()
+        self.returned = self.call()
         self.rig.synchronize()
         elapsed = perf_counter() - start
-        result = np.ascontiguousarray(self.rig.download(case.out if returned is None else returned))
-        if result.dtype.hasobject:
-            raise WrongResultError(f"the call returned a {type(returned).__name__}, not an array")
+        if self.entrant.implementation.role == "plugin" and (changed := case.arrays.restore()):
+            raise WrongResultError(f"it changed its input {', '.join(changed)}")
+        if self.returned is not None and not hasattr(self.returned, "shape"):
+            kind = type(self.returned).__name__
+            raise WrongResultError(
+                f"the call returned {kind}: return the result, or None for case.out"
+            )
+        result = np.ascontiguousarray(
+            self.rig.download(case.out if self.returned is None else self.returned)
+        )
         digest = zlib.crc32(result.reshape(-1).view(np.uint8).data)
         if digest not in self.digests:
             precision = self.entrant.implementation.precision
@@ -100,19 +129,24 @@ class Trial:
         return elapsed
 
     def _prediction(self, profile: Profile) -> dict[str, Any]:
-        stated, cold = self.entrant.implementation.cost, self.case.cache == "cold"
-        if stated is None:
+        case, implementation = self.case, self.entrant.implementation
+        if implementation.cost is None:
             return {}
-        cost = stated(self.case)
-        if isinstance(cost, Cost):
-            return asdict(model.from_cost(cost, self.case.problem, profile, cold))
-        structure, config = cost
-        prediction = model.predict(
-            self.case.problem,
-            structure,
-            config,
-            profile,
-            cold,
-            self.case.dense_layout == "column-major",
-        )
-        return asdict(prediction) | asdict(config)
+        cost, cold = implementation.cost(case), case.cache == "cold"
+        if implementation.role == "ours":
+            structure, config = cost
+            transposed = case.dense_layout == "column-major"
+            prediction = model.predict(case.problem, structure, config, profile, cold, transposed)
+            return asdict(prediction) | asdict(config)
+        if not isinstance(cost, Cost):
+            return {"reason": "no prediction: cost= must return a workdepth.Cost"}
+        return asdict(model.from_cost(cost, case.problem, profile, cold))
+
+
+def _spoil(result: Any) -> None:
+    """Overwrite an earlier result, so that handing it back again is not taken for computing it.
+
+    Not with NaN, which a library may multiply by a beta of 0.
+    """
+    with suppress(AttributeError, ValueError):  # no array, or a read-only one
+        (getattr(result, "fill_", None) or result.fill)(-777)

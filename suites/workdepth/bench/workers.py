@@ -56,11 +56,16 @@ class Worker:
         self.holds: set[object] = set()  # what the living process has been told already
 
     def ask(self, timeout_s: float, method: str, *arguments: Any) -> Any:
+        try:
+            request = cloudpickle.dumps((method, *arguments))
+        except (TypeError, ValueError, pickle.PicklingError) as error:
+            reason = f"it cannot be sent to a worker ({error}): put it in a file, as a plugin"
+            raise RowFailedError({"status": "crashed", "reason": reason}) from error
         process = self.process or self._start()
         with self._watched(process, timeout_s) as verdicts:
             try:
                 process.resume()
-                pickle.dump(cloudpickle.dumps((method, *arguments)), process.stdin)
+                pickle.dump(request, process.stdin)
                 process.stdin.flush()
                 answer, failure = pickle.load(process.stdout)
                 process.suspend()
@@ -97,6 +102,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=self.log,
             env=environment,
+            process_group=0,  # so that Ctrl-C is no crash, and what a kernel starts ends with it
         )
         return self.process
 
@@ -107,7 +113,7 @@ class Worker:
         verdicts: list[dict[str, str]] = []
 
         def watch() -> None:
-            while not verdicts and not answered.wait(0.1):
+            while not verdicts and process.poll() is None and not answered.wait(0.1):
                 memory = psutil.virtual_memory()
                 if monotonic() > deadline:
                     verdicts.append(
@@ -115,7 +121,7 @@ class Worker:
                     )
                 elif memory.available < _LEAST_FREE_MEMORY * memory.total:
                     verdicts.append({"status": "out_of_memory", "reason": "it filled the memory"})
-            if verdicts:
+            if verdicts or process.poll() is not None:
                 _kill(process)
 
         watcher = threading.Thread(target=watch, daemon=True)
@@ -145,9 +151,8 @@ class Worker:
 
 
 def _kill(process: psutil.Popen) -> None:
-    with suppress(psutil.NoSuchProcess):
-        for member in [process, *process.children(recursive=True)]:
-            member.kill()
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 class Workers(dict[tuple[str, str, int], Worker]):

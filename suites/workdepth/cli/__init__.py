@@ -16,22 +16,18 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(
-        measuring.run,
-        reporting.plot,
-        reporting.compare,
-        inspecting.describe,
-        predicting.predict,
-        measuring.check,
-    ),
-    *(
-        measuring.rerun,
-        reporting.merge,
-        reporting.export,
-        predicting.calibrate,
-        predicting.accuracy,
-        gpu.gpu,
-    ),
+    measuring.run,
+    reporting.plot,
+    reporting.compare,
+    inspecting.describe,
+    predicting.predict,
+    measuring.check,
+    measuring.rerun,
+    reporting.merge,
+    reporting.export,
+    predicting.calibrate,
+    predicting.accuracy,
+    gpu.gpu,
 ):
     app.command()(command)
 app.command("list")(inspecting.list_all)

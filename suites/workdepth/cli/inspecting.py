@@ -41,7 +41,8 @@ def list_all(plugin: Plugins = None) -> None:
     from workdepth.bench.operations import OPERATIONS
     from workdepth.bench.sweep import BUILT_IN, load_sweep
     from workdepth.display.text import print_table
-    from workdepth.implementations.registry import Implementation, implementations
+    from workdepth.implementations.loading import implementations
+    from workdepth.implementations.registry import Implementation
 
     print_table(
         "Operations", ["name", "result"], [(name, op.formula) for name, op in OPERATIONS.items()]

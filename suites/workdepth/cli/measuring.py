@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from workdepth.errors import UsageError
+
 from . import options as shared
 from .options import Device, Folder, Plugins, axis, given, option
 
@@ -40,6 +42,9 @@ def run(
     max_time: Annotated[float | None, option("Seconds of sampling a row, at most.")] = None,
     shard: Annotated[str | None, option("Run every Nth case, from the Ith.", metavar="I/N")] = None,
     dry_run: Annotated[bool, option("List the cases and their memory.", "--dry-run")] = False,
+    retry_failed: Annotated[
+        bool, option("Try crashed, hung and out-of-memory rows again.", "--retry-failed")
+    ] = False,
     figures: Annotated[bool, option("Whether to draw the figures and the report.")] = True,
     symmetric: shared.Symmetric = None,
     member: shared.Member = None,
@@ -58,25 +63,25 @@ def run(
     from workdepth.bench.agenda import draw_up
     from workdepth.bench.sweep import load_sweep
     from workdepth.display import summaries, text
+    from workdepth.results.store import read_results
 
-    overrides = given(context, "sweep", "out", "shard", "dry_run", "figures")
+    overrides = given(context, "sweep", "out", "shard", "dry_run", "retry_failed", "figures")
+    agenda = draw_up(load_sweep(sweep, **overrides)).shard(shard)
     if dry_run:
-        agenda = draw_up(load_sweep(sweep, **overrides))
-        summaries.print_agenda(agenda.shard(shard) if shard else agenda)
+        summaries.print_agenda(agenda)
         return
     try:
-        table = api.run(sweep, out=out, shard=shard, figures=figures, **overrides)
+        folder, unreadable = api.carry_out(agenda, out, retry_failed, figures)
     except KeyboardInterrupt:
-        text.say(
-            "Stopped. The finished rows are kept, and the same command goes on from them.", True
-        )
+        text.say("Stopped. The finished rows are kept, and the same command goes on.", stderr=True)
         raise
-    if not table.empty:
+    if len(table := read_results(folder)):
         summaries.print_ranking(table)
-    folder = Path(table.attrs["folder"])
-    text.say(f"Results: {folder / 'results.csv'}")
-    if figures and not table.empty:
-        text.say(f"Report:  {folder / 'report.html'}")
+        text.say(f"Results: {folder / 'results.csv'}")
+        if figures:
+            text.say(f"Report:  {folder / 'report.html'}")
+    if unreadable:
+        raise UsageError("\n".join(unreadable))
 
 
 def rerun(
@@ -89,8 +94,9 @@ def rerun(
     from workdepth.bench.alone import rerun_row
     from workdepth.display.text import say, seconds
 
-    stored_s, now_s = rerun_row(folder, row, plugin or [], calls)
-    say(f"{seconds(now_s)} a call over {calls} calls; the table has {seconds(stored_s)}")
+    stored_s, now_s, is_same = rerun_row(folder, row, plugin or [], calls)
+    stored = seconds(stored_s) + ("" if is_same else ", from other code")
+    say(f"{seconds(now_s)} a call over {calls} calls; the table has {stored}")
 
 
 def check(

@@ -40,6 +40,10 @@ def compare(
         print(compared.to_json(orient="records", indent=1, double_precision=15))
     else:
         print_comparison(compared)
+        for name, side in zip("ab", sides, strict=True):
+            timed = side.rows.loc[side.rows["status"] == "ok", "id"]
+            if alone := (~timed.isin(compared[f"id_{name}"])).sum():
+                print(f"{alone} timed rows of {name.upper()} have no counterpart.")
     if fail_if_slower and compared["verdict"].isin(["slower", "broken"]).any():
         raise typer.Exit(1)
 

@@ -29,9 +29,8 @@ def print_ranking(table: pd.DataFrame) -> None:
     print_table(f"The fastest correct kernel{rest}", [*case, "kernel", "time", "lead"], lines)
     print_speedups(table)
     failed = table[table["status"] != "ok"].groupby(["impl", "status"], sort=False)["reason"]
-    if len(failed):
-        lines = [[*key, len(reasons), reasons.iloc[0]] for key, reasons in failed]
-        print_table("Not timed", ["kernel", "status", "rows", "first reason"], lines)
+    lines = [[*key, len(reasons), reasons.iloc[0]] for key, reasons in failed]
+    print_table("Not timed", ["kernel", "status", "rows", "first reason"], lines)
 
 
 def print_speedups(table: pd.DataFrame) -> None:
@@ -96,7 +95,11 @@ def print_comparison(compared: pd.DataFrame) -> None:
 def _size(graph: GraphSource) -> tuple[int, int, int] | None:
     if not Path(graph.source).exists():
         return graphs.expected_size(graph.source)
-    matrix = graphs.read_graph(graph.source, graph.options).matrix
+    try:
+        matrix = graphs.read_graph(graph.source, graph.options).matrix
+    except graphs.GraphError as error:
+        say(str(error), stderr=True)
+        return None
     return (*matrix.shape, matrix.nnz)
 
 

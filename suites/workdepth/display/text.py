@@ -27,7 +27,8 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*map(str, row))
-    console().print(table)
+    if table.row_count:
+        console().print(table)
 
 
 def seconds(value: float) -> str:

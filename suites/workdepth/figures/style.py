@@ -99,6 +99,7 @@ _KNOWN = {
     "torch-index-add": Look(_DUSK, "p"),
     "torch-segment": Look(_SLATE, "*", 5.5),
     "torch-sampled": Look(_SLATE, "h"),
+    "torch-gather": Look(_DUSK, "v"),
     "torch-staged": Look(_SLATE, "P"),
 }
 _SPARE = [

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import marshal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
-from hashlib import sha256
-from importlib import import_module, metadata, util
+from importlib import util
+from inspect import unwrap
 from itertools import product
 from pathlib import Path
-from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from workdepth.axes import CHOICES
+from workdepth.axes import CHOICES, listed
 from workdepth.errors import UsageError
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 SetUp = Callable[["Case"], Callable[[], Any]]
 F = TypeVar("F", bound=SetUp)
-ENTRY_POINT_GROUP = "workdepth.implementations"
+ROLES = ("ours", "plugin", "peer", "baseline")
 
 # The axes on which an implementation may declare more than the plain case.
 PLAIN: Mapping[str, tuple[Any, ...]] = {
@@ -48,12 +47,17 @@ class Implementation:
     precision: str | None
     params: Mapping[str, Sequence[Any]]
     cost: Callable[[Case], Any] | None
-    role: str  # ours, peer, baseline or plugin
+    role: str
     pool: str  # implementations in one pool share a worker process
     requires: tuple[str, ...]  # modules
     extra: str  # the extra of this package that installs them
     sources: tuple[Path, ...]  # files whose change makes earlier results stale
-    plugin_file: Path | None
+    bytecode: bytes  # in their place, for a function typed at a prompt
+    plugin_file: Path | None = None
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.op, self.device, self.name
 
     def refusal(self, spec: Spec) -> str:
         """Why this implementation is not given the case, or "" if it is."""
@@ -72,7 +76,9 @@ class Implementation:
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A worker runs a plug-in's file itself: what that loads may not survive pickling."""
         if self.plugin_file:
-            return _from_file, (self.plugin_file, self.op, self.device, self.name)
+            from .loading import from_file
+
+            return from_file, (self.plugin_file, self.key)
         return super().__reduce_ex__(protocol)
 
 
@@ -93,7 +99,21 @@ class Entrant:
 
 
 _registered: dict[tuple[str, str, str], Implementation] = {}
-_loading: list[tuple[Path, list[Implementation]]] = []  # the plug-in file that is being run
+_collectors: list[list[Implementation]] = []
+
+
+def registered() -> list[Implementation]:
+    return [*_registered.values()]
+
+
+@contextmanager
+def collecting() -> Iterator[list[Implementation]]:
+    """Catch what a plug-in file registers: its kernels belong only to the run that names it."""
+    _collectors.append([])
+    try:
+        yield _collectors[-1]
+    finally:
+        _collectors.pop()
 
 
 def implementation(
@@ -102,7 +122,7 @@ def implementation(
     *,
     name: str | None = None,
     precision: str | None = None,
-    params: Mapping[str, Sequence[Any]] | None = None,
+    params: Mapping[str, Any] | None = None,
     cost: Callable[[Case], Any] | None = None,
     sources: Iterable[str | Path] = (),
     role: str = "plugin",
@@ -118,78 +138,48 @@ def implementation(
     coarser than the case's type. `params` are swept, and reach the function as `case.params`.
     `cost` gives a `Cost` for a case. `sources` are further files that the kernel is built from.
     """
+    if callable(op):
+        raise UsageError('implementation: name the operation, as in @implementation("spmm")')
     if unknown := supports.keys() - PLAIN.keys():
-        raise UsageError(
-            f"implementation: unknown option {min(unknown)}; axes are {', '.join(PLAIN)}"
-        )
-    declared = {
-        axis: (v,) if isinstance(v, str | bool) else tuple(v) for axis, v in supports.items()
-    }
+        raise UsageError(f"implementation: no option {min(unknown)}; axes are {', '.join(PLAIN)}")
+    declared = {axis: _values(axis, values) for axis, values in supports.items()}
     stated = {"op": (op,), "device": (device,), "precision": (precision or "float32",), **declared}
     for axis, values in stated.items():
         if odd := [value for value in values if value not in CHOICES[axis]]:
             raise UsageError(f"implementation: {axis} is one of {CHOICES[axis]}, not {odd[0]!r}")
 
     def register(set_up: F) -> F:
-        label = name or set_up.__name__
-        plugin_file, found = _loading[-1] if _loading else (None, [])
-        own_file = Path(set_up.__code__.co_filename)
-        files = (*([own_file] if own_file.is_file() else []), *map(Path, sources))
+        function = unwrap(getattr(set_up, "func", set_up))  # through a partial and decorators
+        own_file, label = Path(function.__code__.co_filename), name or function.__name__
         entry = Implementation(
-            *(label, op, device, set_up, {**PLAIN, **declared}, precision, params or {}, cost),
-            *(role, pool or label, tuple(requires), extra, files, plugin_file),
+            name=label,
+            op=op,
+            device=device,
+            set_up=set_up,
+            supports={**PLAIN, **declared},
+            precision=precision,
+            params={key: _values(key, values) for key, values in (params or {}).items()},
+            cost=cost,
+            role=role,
+            pool=pool or label,
+            requires=tuple(requires),
+            extra=extra,
+            sources=(*([own_file] if own_file.is_file() else []), *map(Path, sources)),
+            bytecode=b"" if own_file.is_file() else marshal.dumps(function.__code__),
         )
-        taken = _registered.get((op, device, label))
-        if taken and taken.role != role:
+        if (taken := _registered.get(entry.key)) and taken.role != role:
             raise UsageError(f"implementation: the name {label!r} is taken; pass another name=")
-        found.append(entry)
-        if not plugin_file:  # a file's kernels belong to the run that names it
-            _registered[op, device, label] = entry
+        if _collectors:
+            _collectors[-1].append(entry)
+        else:
+            _registered[entry.key] = entry
         return set_up
 
     return register
 
 
-def implementations(plugin_files: Iterable[str | Path] = ()) -> list[Implementation]:
-    """The built-in implementations, those of installed packages, and those in these files."""
-    _import_installed()
-    found = [*_registered.values()]
-    for path in dict.fromkeys(Path(file).resolve() for file in plugin_files):
-        found += _run_plugin(path)
-    keys = [(each.op, each.device, each.name) for each in found]
-    if repeated := [key for key in keys if keys.count(key) > 1]:
-        raise UsageError(f"two implementations of {repeated[0][0]} are named {repeated[0][2]!r}")
-    return sorted(found, key=lambda each: ("ours", "plugin", "peer", "baseline").index(each.role))
-
-
-@cache
-def _import_installed() -> None:
-    for module in iter_modules([str(Path(__file__).parent)]):
-        import_module(f"{__package__}.{module.name}")
-    for entry_point in metadata.entry_points(group=ENTRY_POINT_GROUP):
-        entry_point.load()
-
-
-def _run_plugin(path: Path) -> list[Implementation]:
-    name = f"workdepth_plugin_{sha256(bytes(path)).hexdigest()[:12]}"
-    spec = util.spec_from_file_location(name, path)
-    if not path.is_file() or not spec:
-        raise UsageError(f"plugin {path}: no such Python file")
-    module = sys.modules[name] = util.module_from_spec(spec)
-    sys.path.append(str(path.parent))  # it may import its neighbours
-    _loading.append((path, []))
-    try:
-        # From its source: cached bytecode misses an edit made within the same second.
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
-    except Exception as error:
-        raise UsageError(f"plugin {path}: {type(error).__name__}: {error}") from error
-    finally:
-        _, found = _loading.pop()
-    if not found:
-        raise UsageError(f"plugin {path}: has no function marked with @workdepth.implementation")
-    return found
-
-
-@cache
-def _from_file(path: Path, *key: str) -> Implementation:
-    return next(each for each in _run_plugin(path) if (each.op, each.device, each.name) == key)
+def _values(name: str, given: Any) -> tuple[Any, ...]:
+    """One value or several, without those that a table could not tell apart."""
+    if not (values := listed(given)):
+        raise UsageError(f"implementation: {name} has no values")
+    return tuple({str(value): value for value in values}.values())

@@ -187,6 +187,17 @@ def sampled_addmm(case: Case) -> Call:
     return lambda: sample().values()
 
 
+@peer("sddmm", "torch-gather")
+def gathered_dots(case: Case) -> Call:
+    """Far more traffic than `sampled_addmm`, but quicker on rows narrower than a vector."""
+    t = Tensors(case)
+    (x, y), rows = t.dense, t.entry_rows()
+    ones = x.new_ones(case.width)
+    return lambda: t.torch.mv(
+        x.index_select(0, rows).mul_(y.index_select(0, t.columns)), ones, out=t.out
+    )
+
+
 @peer("softmax", "torch-staged")
 def segment_softmax(case: Case) -> Call:
     t = Tensors(case)

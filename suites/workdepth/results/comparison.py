@@ -34,13 +34,13 @@ class Side:
             folder, _, impl = text.rpartition(":")
         run = read_run(folder)
         rows = run.table.assign(label=labels(run.table))
-        if impl and impl not in set(rows["label"]):
+        named = rows[(rows["label"] == impl) | (rows["impl"] == impl)]
+        if impl and named.empty:
             known = ", ".join(rows["label"].unique())
             raise UsageError(f"{folder}: has no implementation {impl!r}; it has {known}")
         rounds = run.samples.groupby(["id", "round"])["time_s"].median().map(np.log)
         noise = rounds.groupby("id").agg(variance="var", rounds="size")
-        rows = rows.join(noise, on="id")
-        return cls(rows[rows["label"] == impl] if impl else rows, bool(impl))
+        return cls((named if impl else rows).join(noise, on="id"), bool(impl))
 
 
 def compare(a: Side, b: Side, margin: float = MARGIN) -> pd.DataFrame:
@@ -55,9 +55,9 @@ def compare(a: Side, b: Side, margin: float = MARGIN) -> pd.DataFrame:
     key = _MATCHED if by_case_alone else [*_MATCHED, "label"]
     both = a.rows.merge(b.rows, on=key, suffixes=("_a", "_b"))
     was_ok, is_ok = both["status_a"] == "ok", both["status_b"] == "ok"
-    both = both[
-        (was_ok | is_ok) & (both["status_b"] != "unsupported") & (both["status_a"] != "unsupported")
-    ]
+    is_declined = both[["status_a", "status_b"]].eq("unsupported").any(axis="columns")
+    # Two implementations may differ in what they cover; two runs of one should not.
+    both = both[(was_ok | is_ok) & ~(is_declined & by_case_alone)]
     if both.empty:
         raise UsageError("the two have no measured case in common")
     speedup = both["time_s_a"] / both["time_s_b"]
@@ -74,5 +74,5 @@ def compare(a: Side, b: Side, margin: float = MARGIN) -> pd.DataFrame:
         "within noise",
     )
     label = both["label_a"] + " to " + both["label_b"] if by_case_alone else both["label"]
-    shown = both[[*_MATCHED, "time_s_a", "time_s_b"]]
+    shown = both[[*_MATCHED, "id_a", "id_b", "time_s_a", "time_s_b"]]
     return shown.assign(label=label, speedup=speedup, verdict=verdict)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from workdepth.errors import UsageError
 
-from .ranking import contenders, labels, varying
+from .ranking import contenders, labels, precision_marks, varying
 from .schema import CASE
 
 _LATEX_ESCAPES = str.maketrans(
@@ -34,8 +34,12 @@ def latex(table: pd.DataFrame) -> str:
     cells = times.where(~fastest, r"\textbf{" + times + "}")
     cells = cells.where(table["status"] == "ok", table["status"].str.replace("_", " "))
     case = list(dict.fromkeys(["graph", *varying(table)]))
-    marks = (" (" + table["precision"] + ")").where(table["precision"] != table["dtype"], "")
-    text = table[case].assign(label=labels(table) + marks).map(_escaped).rename(columns=_escaped)
+    text = (
+        table[case]
+        .assign(label=labels(table) + precision_marks(table))
+        .map(_escaped)
+        .rename(columns=_escaped)
+    )
     wide = text.assign(cell=cells).pivot_table(
         "cell", list(map(_escaped, case)), "label", "first", "--", sort=False
     )

@@ -23,6 +23,10 @@ def labels(table: pd.DataFrame) -> "pd.Series[str]":
     return table["impl"].where(table["config"] == "default", table["impl"] + " " + table["config"])
 
 
+def precision_marks(table: pd.DataFrame) -> "pd.Series[str]":
+    return (" (" + table["precision"] + ")").where(table["precision"] != table["dtype"], "")
+
+
 def varying(table: pd.DataFrame) -> list[str]:
     """The columns of the case that take more than one value for one operation."""
     axes = [name for name in CASE if name != "op" and name in table]
@@ -63,5 +67,6 @@ def winners(table: pd.DataFrame) -> pd.DataFrame:
 def summary(table: pd.DataFrame) -> pd.DataFrame:
     """Per device, operation and implementation: speed-up over the fastest peer across cases."""
     rows = against_peers(table)
+    rows["label"] += precision_marks(rows)
     groups = rows.groupby(["device", "op", "label", "role"], sort=False)["speedup"]
     return groups.agg(cases="size", speedup=geometric_mean, worst="min", best="max").reset_index()

@@ -1,7 +1,6 @@
 """The columns of `results.csv`, with their pandas types. docs/results.md says what each means."""
 
 SCHEMA = 1
-STATUSES = ("ok", "wrong", "unsupported", "out_of_memory", "crashed", "timed_out")
 
 
 def _typed(dtype: str, names: str) -> dict[str, str]:

@@ -89,11 +89,15 @@ class Store:
         """Add machines, profiles or graphs. What is already described stays as it is."""
         about: Json = {"schema": SCHEMA}
         for name in ("machines", "profiles", "graphs"):
-            about[name] = known = getattr(self.run, name)
-            known |= sections.get(name, {}) | known
+            about[name] = getattr(self.run, name)
+            for key, description in sections.get(name, {}).items():
+                about[name].setdefault(key, description)
         draft = self.folder / ".run.json"
         draft.write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
         draft.replace(self.folder / "run.json")
+
+    def keep_only(self, table: pd.DataFrame) -> None:
+        tables.replace(self.folder / "results.csv", COLUMNS, table)
 
     def add_degrees(self, degrees: Sequence[Json]) -> None:
         tables.append(self.folder / "degrees.csv", DEGREE_COLUMNS, degrees)
