@@ -16,8 +16,9 @@ from .profile import Profile
 from .structure import Structure
 
 ELL_HEIGHT = 4
-SERIAL_CYCLES = 40_000  # below this, a second thread costs more than it saves
+SERIAL_CYCLES = 24_000  # below this, a second thread costs more than it saves
 STEP_CYCLES = 4  # a dependent multiply-add, which the profile has timed
+_LINE_CYCLES = 2.5  # to bring one from L2 or L3
 _MISPREDICTION_CYCLES = 18
 _PREDICTED_ROWS = 25_000  # a branch predictor learns by heart the lengths of this many rows
 _LEAST_CHUNK, _MOST_SLOTS = 4096, 8192
@@ -46,6 +47,12 @@ def piece_cycles(problem: Problem, vector_bytes: int = 64) -> float:
     per_vector = 5 if problem.reduce == "mean" or problem.op == "softmax" else 1
     fixed = {"softmax": 8, "gat": 20}.get(problem.op, 3.5)
     return fixed + per_vector * _vectors(problem, vector_bytes)
+
+
+def task_cycles(problem: Problem) -> tuple[float, float]:
+    """What an entry and a piece weigh when work is shared out: their issue, or their lines."""
+    moving = _LINE_CYCLES * problem.width * problem.item_bytes / 64
+    return max(entry_cycles(problem), moving), max(piece_cycles(problem), moving)
 
 
 def passes(problem: Problem, config: Config) -> int:

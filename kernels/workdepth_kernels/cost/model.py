@@ -76,7 +76,8 @@ def _on_cpu(
         size = graph.cols * problem.width * problem.item_bytes
         moved += traffic.copy(size, size, profile)
     cycles = cpu_tiles.busy_cycles(problem, graph, config, division, profile)
-    threads = profile.processors if cycles > cpu_tiles.SERIAL_CYCLES else 1
+    weight = np.dot(cpu_tiles.task_cycles(problem), (graph.nnz, division.pieces))
+    threads = profile.processors if weight > cpu_tiles.SERIAL_CYCLES else 1
     work = cycles * profile.step_s / cpu_tiles.STEP_CYCLES / threads
     bandwidth = moved.seconds * profile.processors / threads
     # One thread walks the longest piece alone, at its own share of the rate of all.

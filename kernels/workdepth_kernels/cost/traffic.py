@@ -55,9 +55,14 @@ def gathers(
         footprints = np.where(np.cumsum(shares) > 1 - first_uses + 1e-9, np.inf, footprints)
     nearest = int(np.argmin(np.abs(np.log(np.divide(GATHER_BYTES, fetched)))))
     curve = profile.gather[nearest] if profile.gather else ()
+    # A hit in a processor's own cache waits for nothing, and goes at the rate of reading in order.
+    is_near = footprints <= profile.near_cache_bytes
+    in_cache, further = (
+        profile.seconds_per_byte(each, footprints) for each in (profile.read, curve)
+    )
     # What a hit costs a narrow row is the issue of its load, which the work term has counted.
-    counted = profile.seconds_per_byte(curve, 0) * max(0, 1 - row_bytes / line)
-    per_byte = shares @ (profile.seconds_per_byte(curve, footprints) - counted)
+    counted = profile.seconds_per_byte(profile.read, 0) * max(0, 1 - row_bytes / line)
+    per_byte = shares @ (np.where(is_near, in_cache, further) - counted)
     missed = shares[footprints > profile.cache_bytes].sum()
     return Traffic(float(per_byte), float(missed)) * (graph.nnz * fetched)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cost.cpu_tiles import ELL_HEIGHT, SERIAL_CYCLES, entry_cycles, piece_cycles
+from ..cost.cpu_tiles import ELL_HEIGHT, SERIAL_CYCLES, task_cycles
 from ..graph import PreparedGraph
 from ..plan import Indices, Packing, Plan
 from ..problem import Config, Problem
@@ -78,7 +78,7 @@ def plan_fields(plan: Plan) -> dict[str, Any]:
 
 def task_bounds(plan: Plan, problem: Problem) -> NDArray[np.int64]:
     """Split pieces into tasks of about equal cost, or leave one if threads would not pay."""
-    count, per_entry, per_piece = len(plan), entry_cycles(problem), piece_cycles(problem)
+    count, (per_entry, per_piece) = len(plan), task_cycles(problem)
     if plan.rows is None:  # its starts are a running sum already, and a sample of them will do
         firsts = np.arange(0, count, 1 + count // _MOST_TASKS)
         before, entries = plan.starts[firsts], plan.ends[-1]
