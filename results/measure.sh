@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measure the published tables into results/NAME/, and draw their figures: results/measure.sh NAME
-# It needs the peers installed, an idle machine, and about half an hour. It can be stopped and resumed.
+# It needs the peers installed, an idle machine, and about 20 minutes. It can be stopped and resumed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 folder="results/${1:?name the machine}"
