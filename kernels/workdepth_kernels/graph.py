@@ -45,6 +45,29 @@ class PreparedGraph:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"derived": {}}  # addresses mean nothing in another process
 
+    @property
+    def transposed(self) -> "PreparedGraph":
+        """The same entries, gathered by column. Per-entry arrays keep the caller's order."""
+        return self.remember("transposed", self._transpose)
+
+    def _transpose(self) -> "PreparedGraph":
+        from scipy.sparse import csr_array
+
+        assert self.column_indices is not None
+        positions = np.arange(self.nnz, dtype=np.int32)
+        by_column = csr_array(
+            (positions, self.column_indices, self.row_offsets), self.shape
+        ).tocsc()
+        origins = by_column.data
+        return PreparedGraph(
+            by_column.indptr.astype(np.int32, copy=False),
+            by_column.indices.astype(np.int32, copy=False),
+            None if self.values is None else self.values[origins],
+            self.rows,
+            origins if self.stored_at is None else self.stored_at[origins],
+            self.borrowed,
+        )
+
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """Return what `make` gives, calling it only the first time that `key` is asked for."""
         if key not in self.derived:

@@ -15,6 +15,8 @@ PACKAGES = {
     "torch": ["torch"],
     "pyg": ["torch", "torch-geometric"],
     "mkl": ["mkl", "sparse-dot-mkl"],
+    "metis": ["pymetis"],
+    "mpi": ["mpi4py"],
 }
 
 
