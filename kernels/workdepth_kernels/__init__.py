@@ -1,6 +1,7 @@
 """Sparse kernels for the CPU and CUDA, with the cost model that chooses their schedules."""
 
 from .graph import PreparedGraph
+from .messages.operation import aggregate
 from .operations import gat, sddmm, segment_reduce, segment_softmax, spmm
 from .problem import SCHEDULES, Config
 from .structures import prepare, prepare_segments
@@ -9,6 +10,7 @@ __all__ = [
     "SCHEDULES",
     "Config",
     "PreparedGraph",
+    "aggregate",
     "gat",
     "prepare",
     "prepare_segments",

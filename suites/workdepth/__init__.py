@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "workdepth_kernels": [
-        *("spmm", "sddmm", "gat", "segment_reduce", "segment_softmax"),
+        *("spmm", "sddmm", "gat", "segment_reduce", "segment_softmax", "aggregate"),
         *("prepare", "prepare_segments", "PreparedGraph", "Config", "SCHEDULES"),
     ],
     "workdepth_kernels.cost.counts": ["Cost"],
@@ -36,6 +36,8 @@ else:
     __all__ = sorted(_HOME_OF)
 
     def __getattr__(name: str) -> object:
+        if name == "nn":  # left out of `__all__`, since it needs torch
+            return import_module("workdepth.nn")
         if name not in _HOME_OF:
             raise AttributeError(f"module 'workdepth' has no attribute {name!r}")
         globals()[name] = getattr(import_module(_HOME_OF[name]), name)
