@@ -10,7 +10,7 @@ import pytest
 
 import workdepth as wd
 from workdepth.bench.checking import check
-from workdepth.bench.operations import OPERATIONS, Entries
+from workdepth.bench.kernels import KERNELS, Entries
 from workdepth.figures import render
 
 RESULTS = Path(__file__).parents[1] / "results"
@@ -81,7 +81,7 @@ def test_new_width(benchmark, monkeypatch, tmp_path):
 @pytest.mark.parametrize("size", SIZES)
 def test_reference_and_check(benchmark, size):
     a, x = operands(f"powerlaw:{size}")
-    result, reference = a @ x, OPERATIONS["spmm"].reference
+    result, reference = a @ x, KERNELS["spmm"].reference
     benchmark.group = "checking"
     benchmark(
         lambda: check(result, result.shape, reference(Entries.of(a), {"x": x}, "sum"), "float32")

@@ -5,9 +5,9 @@ from typing import Any
 DTYPES = ("float32", "float64", "float16", "bfloat16")
 CHOICES: dict[str, tuple[Any, ...]] = {
     "device": ("cpu", "cuda"),
-    "op": ("spmm", "sddmm", "gat", "segment", "softmax"),
     "reduce": ("sum", "mean", "max", "min"),
     "weighted": (True, False),
+    "phase": ("forward", "forward-backward"),
     "dtype": DTYPES,
     "layout": ("csr", "coo", "ell"),
     "dense_layout": ("row-major", "column-major"),
@@ -16,7 +16,24 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "precision": (*DTYPES, "tf32"),
 }
 # The axes that take whole numbers, with the least and the most.
-RANGES = {"width": (1, 1 << 20), "heads": (1, 1024), "threads": (1, 1024), "seed": (0, 2**63 - 1)}
+RANGES = {
+    "width": (1, 1 << 20),
+    "heads": (1, 1024),
+    "layers": (1, 1024),
+    "parts": (1, 1 << 16),
+    "threads": (1, 1024),
+    "seed": (0, 2**63 - 1),
+}
+# The axes that only some operations have, with the value that the others' rows hold.
+OPTIONAL = {
+    "width": 1,
+    "heads": 1,
+    "layers": 1,
+    "parts": 1,
+    "reduce": "sum",
+    "weighted": False,
+    "phase": "forward",
+}
 
 
 def listed(value: Any) -> list[Any]:

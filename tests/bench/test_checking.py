@@ -5,7 +5,7 @@ import pytest
 
 from workdepth.bench.awkward import with_degrees
 from workdepth.bench.checking import check
-from workdepth.bench.operations import OPERATIONS, Entries, draw
+from workdepth.bench.kernels import KERNELS, Entries, draw
 from workdepth.bench.sampling import Effort, calls_per_sample, is_enough
 
 A = with_degrees([200_000, 3, 0], 1000)
@@ -14,7 +14,7 @@ A.data = A.data.astype(np.float32)
 
 def verdict(corrupt, exact=False, reduce="sum", precision=None):
     x = draw(np.random.default_rng(0), (1000, 4), np.dtype(np.float32), exact)
-    reference = OPERATIONS["spmm"].reference(Entries.of(A), {"x": x}, reduce)
+    reference = KERNELS["spmm"].reference(Entries.of(A), {"x": x}, reduce)
     divisors = np.maximum(1, np.diff(A.indptr))[:, None] if reduce == "mean" else 1
     result = corrupt(A, x) / np.float32(divisors)
     return check(result, (3, 4), reference, "float32", precision, exact)

@@ -8,7 +8,7 @@ import pytest
 
 from workdepth import axes, extras, graphs
 from workdepth.bench.agenda import draw_up
-from workdepth.bench.operations import OPERATIONS
+from workdepth.bench.kernels import KERNELS
 from workdepth.bench.sweep import BUILT_IN, load_sweep
 from workdepth.errors import UsageError
 from workdepth_kernels.problem import REDUCTIONS, SCHEDULES
@@ -122,7 +122,7 @@ def test_light_copies_agree_with_their_originals():
         assert [
             re.split("[>;]", each)[0] for each in project["optional-dependencies"][extra]
         ] == packages
-    assert axes.CHOICES["op"] == tuple(OPERATIONS) == tuple(SCHEDULES)
+    assert tuple(KERNELS) == tuple(SCHEDULES)
     assert (axes.CHOICES["reduce"], axes.CHOICES["order"]) == (REDUCTIONS, graphs.ORDERS)
 
 

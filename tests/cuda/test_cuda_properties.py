@@ -5,17 +5,17 @@ import pytest
 
 from workdepth.bench.awkward import with_degrees
 from workdepth.bench.examples import DTYPES, Example, faults
-from workdepth.bench.operations import OPERATIONS, draw_operands
+from workdepth.bench.kernels import KERNELS, draw_operands
 from workdepth_kernels import SCHEDULES, Config, prepare
 from workdepth_kernels.devices import numpy_dtype
 from workdepth_kernels.problem import REDUCTIONS
 
-KERNELS = [(op, schedule) for op, schedules in SCHEDULES.items() for schedule in schedules]
+VARIANTS = [(op, schedule) for op, schedules in SCHEDULES.items() for schedule in schedules]
 SEEDS = range(8)
 
 
 def random_case(op, schedule, seed):
-    rng = np.random.default_rng([seed, KERNELS.index((op, schedule))])
+    rng = np.random.default_rng([seed, VARIANTS.index((op, schedule))])
 
     def one_of(*options):
         return options[rng.integers(len(options))]
@@ -36,24 +36,24 @@ def random_case(op, schedule, seed):
     a = with_degrees(degrees.tolist(), cols=23)
     if rng.integers(3) == 0:
         a.data[:] = 1
-    reduce = REDUCTIONS[rng.integers(4)] if "reduce" in OPERATIONS[op].axes else "sum"
+    reduce = REDUCTIONS[rng.integers(4)] if "reduce" in KERNELS[op].axes else "sum"
     edge_values = op == "spmm" and seed % 3 == 0
     example = Example(op, a, -(-width // heads) * heads, reduce, heads, edge_values=edge_values)
     return example, DTYPES["cuda"][seed // 2 % 4], config
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("op", "schedule"), KERNELS)
+@pytest.mark.parametrize(("op", "schedule"), VARIANTS)
 def test_results_match_the_reference(cuda, op, schedule, seed):
     example, dtype, config = random_case(op, schedule, seed)
     assert list(faults(example, "cuda", dtype, [config])) == []
 
 
-@pytest.mark.parametrize(("op", "schedule"), KERNELS)
+@pytest.mark.parametrize(("op", "schedule"), VARIANTS)
 def test_the_order_of_threads_changes_no_bit(standin, op, schedule):
     for seed in SEEDS[:4]:
         example, dtype, config = random_case(op, schedule, seed)
-        a, operation = example.a, OPERATIONS[op]
+        a, operation = example.a, KERNELS[op]
         shapes = operation.shapes(*a.shape, a.nnz, example.width, example.heads)
         exact = schedule == "atomic"  # only sums without rounding are free of their order
         dense = draw_operands(op, shapes, np.random.default_rng(0), numpy_dtype(dtype), exact)

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from workdepth.bench.case import Arrays
-from workdepth.bench.dataset import Dataset
+from workdepth.bench.catalogue import OPERATIONS
 from workdepth.bench.rigs import get_rig
 from workdepth.bench.spec import Spec
 from workdepth.bench.trial import Trial
@@ -26,11 +26,11 @@ GRAPH = sparse.vstack(
 def trials(peer, dtype, width, reduce="sum", dense_layout="row-major"):
     heads, layout = 2 if peer.op == "gat" else 1, peer.supports["layout"][0]
     spec = Spec(
-        *("cuda", 1, peer.op, "made-up", 0, width * heads, heads, reduce, peer.op == "spmm"),
+        *("cuda", 1, peer.op, "made-up", 0, width * heads, heads, 1, 1, reduce, peer.op == "spmm"),
         *("forward", dtype, layout, dense_layout, "given", "warm"),
     )
     for exact in True, False:
-        arrays = Arrays(spec, Dataset.draw(spec, GRAPH, exact), get_rig("cuda"))
+        arrays = Arrays(spec, OPERATIONS[spec.op].dataset(spec, GRAPH, exact), get_rig("cuda"))
         for entrant in peer.entrants:
             yield Trial(entrant, arrays)  # which checks the result
 

@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-
 from test_textbook import run
 
 # Numba's simulator runs the message's kernel on the stand-in's memory, and the stand-in merges.

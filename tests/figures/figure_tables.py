@@ -18,7 +18,8 @@ PROFILE = {
 }
 USUAL = {
     **{"machine": "box", "device": "cpu", "threads": 2, "op": "spmm", "graph": "g", "seed": 0},
-    **{"width": 32, "heads": 1, "reduce": "sum", "weighted": True, "phase": "forward"},
+    **{"width": 32, "heads": 1, "layers": 1, "parts": 1},
+    **{"reduce": "sum", "weighted": True, "phase": "forward"},
     **{"dtype": "float32", "layout": "csr", "dense_layout": "row-major", "order": "given"},
     **{"cache": "warm", "config": "default", "origin": "synthetic", "status": "ok", "schema": 1},
     **{"rows": 1000, "cols": 1000, "nnz": 16000, "max_degree": 40},

@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 import workdepth as wd
 from workdepth.bench.awkward import with_degrees
-from workdepth.bench.operations import OPERATIONS, Entries
+from workdepth.bench.kernels import KERNELS, Entries
 
 degree_lists = st.lists(st.integers(0, 6) | st.integers(0, 200), min_size=1, max_size=40)
 graphs = st.builds(with_degrees, degree_lists, st.integers(1, 30))
@@ -44,7 +44,7 @@ def entry_rows(a):
 def agree(op, a, dense, result, expected, reduce="sum"):
     """The kernel and the suite's own reference must both match the formula."""
     np.testing.assert_allclose(result, expected, rtol=1e-10, atol=1e-12)
-    reference = OPERATIONS[op].reference(Entries.of(a), dense, reduce).expected
+    reference = KERNELS[op].reference(Entries.of(a), dense, reduce).expected
     np.testing.assert_allclose(reference.reshape(expected.shape), expected, rtol=1e-10, atol=1e-12)
 
 

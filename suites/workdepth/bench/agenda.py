@@ -5,16 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
-from itertools import product
+from itertools import chain, product
 from math import gcd, prod
 from typing import Any
 
 from workdepth import extras, graphs
+from workdepth.axes import OPTIONAL
 from workdepth.errors import UsageError
 from workdepth.implementations.loading import implementations
 from workdepth.implementations.registry import PLAIN, Entrant, Implementation
 
-from .operations import OPERATIONS
+from .catalogue import OPERATIONS
 from .spec import Spec
 from .sweep import Axes, GraphSource, Sweep
 
@@ -40,73 +41,94 @@ class Agenda:
 
 
 def draw_up(sweep: Sweep) -> Agenda:
-    known, notices = implementations(sweep.plugins), []
-    devices = {}
-    for wanted in {device for part in sweep.parts for device in part["device"]}:
-        devices[wanted], notice = extras.choose_device(wanted)
-        notices += [notice] if notice else []
-    expanded = {
+    known = implementations(sweep.plugins)
+    devices = {name: extras.choose_device(name) for part in sweep.parts for name in part["device"]}
+    sources, names = _graphs(sweep)
+    entries = _Entries()
+    for part in sweep.parts:
+        axes = {
+            **part,
+            "graph": tuple(names[each] for listed in part["graph"] for each in sources[listed]),
+            "device": tuple(devices[name][0] for name in part["device"]),
+        }
+        chosen = _chosen(known, part["impl"])
+        lacking = {each for each in chosen if each.missing}
+        for spec in _specs(axes):
+            entries.enter(spec, chosen, lacking, part["impl"])
+    notices = [notice for _, notice in devices.values() if notice] + entries.notices(known)
+    if not entries.cases:
+        raise UsageError(" ".join(["the sweep has no rows.", *notices]))
+    place = {name: number for number, name in enumerate(names.values())}
+    cases = sorted(entries.cases.items(), key=lambda c: (place[c[0].graph], c[0].order, c[0].seed))
+    by_name = {name: source for source, name in names.items()}
+    return Agenda(sweep, dict(cases), by_name, known, notices)
+
+
+class _Entries:
+    """Who is entered in each case, and who or what is left out."""
+
+    def __init__(self) -> None:
+        self.cases: dict[Spec, list[Entrant]] = defaultdict(list)
+        self.absent: dict[str, set[str]] = defaultdict(set)  # by the extra that they need
+        self.uncovered: dict[str, None] = {}
+
+    def enter(
+        self,
+        spec: Spec,
+        chosen: list[Implementation],
+        lacking: set[Implementation],
+        named: Sequence[str],
+    ) -> None:
+        for each in chosen:
+            is_asked_for = each.role == "plugin" or each.name in named
+            fits = (each.op, each.device) == (spec.op, spec.device)
+            if not fits or (each.refusal(spec) and not is_asked_for):
+                continue
+            if each in lacking:
+                self.absent[each.extra or " ".join(each.missing)].add(each.name)
+            elif all(entrant.implementation is not each for entrant in self.cases[spec]):
+                self.cases[spec] += each.entrants
+        if spec not in self.cases:
+            values = {axis: getattr(spec, axis) for axis in PLAIN}
+            odd = (f"{axis} {value}" for axis, value in values.items() if value not in PLAIN[axis])
+            self.uncovered[", ".join([f"{spec.op} on {spec.device}", *odd])] = None
+
+    def notices(self, known: list[Implementation]) -> list[str]:
+        entered = {each.implementation for entrants in self.cases.values() for each in entrants}
+        return [
+            *(
+                f"Not installed: {', '.join(sorted(missed))}. {extras.install_line(extra)}"
+                for extra, missed in self.absent.items()
+            ),
+            *(
+                f"Not run: {each.name} is for {each.op} on {each.device},"
+                " which this sweep leaves out."
+                for each in known
+                if each.plugin_file and each not in entered
+            ),
+            *(f"Not run: nothing covers {case}." for case in self.uncovered),
+        ]
+
+
+def _graphs(sweep: Sweep) -> tuple[dict[GraphSource, list[GraphSource]], dict[GraphSource, str]]:
+    """The graphs that each listed source stands for, and the name of each of those."""
+    sources = {
         listed: [replace(listed, source=source) for source in graphs.expand(listed.source)]
         for part in sweep.parts
         for listed in part["graph"]
     }
-    names = _names([*dict.fromkeys(each for sources in expanded.values() for each in sources)])
-    cases: dict[Spec, list[Entrant]] = defaultdict(list)
-    absent: dict[str, set[str]] = defaultdict(set)
-    uncovered = []
-    for part in sweep.parts:
-        chosen = _chosen(known, part["impl"])
-        lacking = {each for each in chosen if each.missing}
-        graph_names = tuple(names[each] for listed in part["graph"] for each in expanded[listed])
-        axes = {**part, "graph": graph_names, "device": tuple(map(devices.get, part["device"]))}
-        for spec in _specs(axes):
-            for each in chosen:
-                is_asked_for = each.role == "plugin" or each.name in part["impl"]
-                fits = (each.op, each.device) == (spec.op, spec.device)
-                if not fits or (each.refusal(spec) and not is_asked_for):
-                    continue
-                if each in lacking:
-                    absent[each.extra or " ".join(each.missing)].add(each.name)
-                elif all(entrant.implementation is not each for entrant in cases[spec]):
-                    cases[spec] += each.entrants
-            if spec not in cases:
-                odd = (
-                    f"{axis} {getattr(spec, axis)}"
-                    for axis in PLAIN
-                    if getattr(spec, axis) not in PLAIN[axis]
-                )
-                uncovered.append(", ".join([f"{spec.op} on {spec.device}", *odd]))
-    for extra, missed in absent.items():
-        notices.append(f"Not installed: {', '.join(sorted(missed))}. {extras.install_line(extra)}")
-    entered = {entrant.implementation for entrants in cases.values() for entrant in entrants}
-    notices += [
-        f"Not run: {each.name} is for {each.op} on {each.device}, which this sweep leaves out."
-        for each in known
-        if each.plugin_file and each not in entered
-    ]
-    notices += [f"Not run: nothing covers {case}." for case in dict.fromkeys(uncovered)]
-    if not cases:
-        raise UsageError(" ".join(["the sweep has no rows.", *notices]))
-    order = {name: place for place, name in enumerate(names.values())}
-    grouped = sorted(
-        cases.items(), key=lambda case: (order[case[0].graph], case[0].order, case[0].seed)
-    )
-    return Agenda(
-        sweep, dict(grouped), {name: source for source, name in names.items()}, known, notices
-    )
+    return sources, _names([*dict.fromkeys(chain(*sources.values()))])
 
 
 def footprint(spec: Spec, rows: int, cols: int, nnz: int) -> int:
     """The bytes of one contestant's inputs and output."""
-    values = sum(map(prod, spec.shapes(rows, cols, nnz).values()))
-    return values * spec.problem.item_bytes + 4 * rows + nnz * (4 + max(4, spec.problem.item_bytes))
+    return OPERATIONS[spec.op].footprint(spec, rows, cols, nnz)
 
 
 def memory_needed(spec: Spec, size: tuple[int, int, int], entrants: Sequence[Entrant]) -> int:
-    """About what a case needs: the reference, each worker's arrays, and each entrant's own."""
-    reference = 12 * prod(spec.shapes(*size)["out"])
+    """About what a case needs: the inputs and answers, each worker's copy, each entrant's own."""
     pools = len({entrant.implementation.pool for entrant in entrants})
-    return reference + (1 + 2 * pools) * footprint(spec, *size) + 20 * size[2] * len(entrants)
+    return int((2.5 + 2 * pools) * footprint(spec, *size)) + 20 * size[2] * len(entrants)
 
 
 def _specs(axes: Axes) -> Iterator[Spec]:
@@ -114,13 +136,13 @@ def _specs(axes: Axes) -> Iterator[Spec]:
     if (count := prod(map(len, crossed.values()))) > MOST_CASES:
         raise UsageError(f"the sweep has {count:,} cases; the limit is {MOST_CASES:,}")
     for values in product(*crossed.values()):
-        yield Spec(**problem_axes(dict(zip(crossed, values, strict=True))), phase="forward")
+        yield Spec(**problem_axes(dict(zip(crossed, values, strict=True))))
 
 
 def problem_axes(point: dict[str, Any]) -> dict[str, Any]:
     """Give the axes that an operation lacks their plain values, and settle the heads."""
-    plain = {"reduce": "sum", "weighted": False, "heads": 1}
-    point = point | {axis: plain[axis] for axis in plain.keys() - OPERATIONS[point["op"]].axes}
+    lacking = (OPTIONAL.keys() & point.keys()) - set(OPERATIONS[point["op"]].axes)
+    point = point | {axis: OPTIONAL[axis] for axis in lacking}
     point["heads"] = point["heads"] or gcd(point["width"], USUAL_HEADS)
     if point["width"] % point["heads"]:
         raise UsageError(f"heads: {point['heads']} heads do not divide width {point['width']}")

@@ -14,7 +14,7 @@ from workdepth.implementations.registry import Entrant, Unsupported
 from workdepth.results.store import read_run
 
 from .case import Arrays
-from .dataset import Dataset
+from .catalogue import OPERATIONS
 from .provenance import code_hash
 from .rigs import get_rig
 from .spec import Spec
@@ -31,13 +31,14 @@ def read(source: GraphSource) -> graphs.Graph:
 @lru_cache(maxsize=2)
 def _arrays(spec: Spec, source: GraphSource, exact: bool) -> Arrays:
     matrix: Any = graphs.reorder(read(source).matrix, spec.order, spec.seed)
-    return Arrays(spec, Dataset.draw(spec, matrix, exact), get_rig(spec.device))
+    return Arrays(spec, OPERATIONS[spec.op].dataset(spec, matrix, exact), get_rig(spec.device))
 
 
 def checked_trial(spec: Spec, source: GraphSource, entrant: Entrant) -> Trial:
     if refusal := entrant.implementation.refusal(spec):
         raise Unsupported(refusal)
-    Trial(entrant, _arrays(spec, source, exact=True))
+    if OPERATIONS[spec.op].probe:
+        Trial(entrant, _arrays(spec, source, exact=True))
     return Trial(entrant, _arrays(spec, source, exact=False))
 
 

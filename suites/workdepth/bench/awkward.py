@@ -13,7 +13,7 @@ from scipy import sparse
 from workdepth_kernels.problem import REDUCTIONS
 
 from .examples import Example
-from .operations import OPERATIONS
+from .kernels import KERNELS
 
 Examples = Iterator[Example]
 AWKWARD: dict[str, Callable[[], Examples]] = {}
@@ -43,7 +43,7 @@ def with_degrees(degrees: Sequence[int], cols: int) -> Any:
 
 
 def every_operation(a: Any, width: int = 8, reductions: Sequence[str] = REDUCTIONS) -> Examples:
-    for op, operation in OPERATIONS.items():
+    for op, operation in KERNELS.items():
         for reduce in reductions if "reduce" in operation.axes else ["sum"]:
             yield Example(op, a, width, reduce, heads=2 if width == 8 else 1)
 

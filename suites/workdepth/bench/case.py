@@ -1,6 +1,6 @@
 """What an implementation is given."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .dataset import Dataset
-from .operations import NEGATIVE_SLOPE
+from .kernels import NEGATIVE_SLOPE
+from .operation import Metrics
 from .rigs import Rig
 from .spec import Spec
 
@@ -20,8 +21,7 @@ class Arrays:
         self.spec, self.dataset, self.rig = spec, dataset, rig
         order, matrix = "F" if spec.dense_layout == "column-major" else "C", dataset.matrix
         self.operands = {name: rig.upload(each, order) for name, each in dataset.operands.items()}
-        shape = spec.shapes(*matrix.shape, matrix.nnz)["out"]
-        self.out = rig.empty(shape, spec.dtype, order)
+        self.out = rig.empty(dataset.out_shape, spec.dtype, order)
         self.offsets = rig.upload(matrix.indptr)
         self.columns, self.weights = rig.upload(matrix.indices), rig.upload(matrix.data)
 
@@ -69,6 +69,11 @@ class Case:
     arrays: Arrays
     params: Mapping[str, Any] = field(default_factory=dict)
     negative_slope: float = NEGATIVE_SLOPE
+    reports: list[Callable[[], Metrics]] = field(default_factory=list)
+
+    def report(self, metrics: Callable[[], Metrics]) -> None:
+        """Have `metrics` called once after the timing, for the row's lines in metrics.csv."""
+        self.reports.append(metrics)
 
     @property
     def host(self) -> Any:

@@ -1,11 +1,11 @@
 """Decide whether a result is right."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .operation import Verdict
 from .reference import Floats, Reference, compiled
 
 # The relative error of rounding to each precision. TF32 hardware may truncate.
@@ -18,12 +18,6 @@ ROUNDOFF = {
 }
 _SMALLEST = {"float16": 2.0**-24}  # the spacing of subnormal numbers, where it matters
 _LARGEST = {"float16": 65520.0}  # from here on, rounding gives infinity
-
-
-@dataclass(frozen=True)
-class Verdict:
-    max_error: float  # the largest error, as a share of the sum of that value's absolute terms
-    fault: str = ""
 
 
 def widened(array: NDArray[Any]) -> Floats:

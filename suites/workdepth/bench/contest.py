@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from workdepth.implementations.registry import Entrant
+from workdepth.implementations.registry import Entrant, Unsupported
 from workdepth_kernels.cost.profile import Profile
 
-from .dataset import Dataset
+from .catalogue import OPERATIONS
 from .rigs import Sample
 from .sampling import Effort, is_enough
 from .spec import Spec
@@ -41,42 +41,40 @@ class Contest:
     effort: Effort
     scratch: Path
     together: bool  # whether memory holds all the entrants at once, so that they can take turns
-    _inputs: tuple[Path, bool] = field(
-        init=False
-    )  # the staged dataset's folder, and if it is exact
+    _inputs: Path = field(init=False)  # the staged dataset's folder
 
     def run(self, entrants: Sequence[Entrant]) -> Iterator[Standing]:
         """Yield each entrant's standing as soon as it is final."""
-        running = [Standing(entrant) for entrant in entrants]
+        standings = [Standing(entrant) for entrant in entrants]
         try:
-            with self._staged(exact=True):
-                yield from self._each(running, self._probe)
+            if OPERATIONS[self.spec.op].probe:
+                with self._staged(exact=True):
+                    yield from self._each(standings, self._probe)
             with self._staged(exact=False):
-                for heat in [running[:]] if self.together else [[each] for each in running]:
-                    yield from self._each(heat, self._enter, running)
-                    while heat:
-                        yield from self._each(heat, self._round, running)
-                        heat[:] = heat[1:] + heat[:1]  # so that none always follows the same one
-        except (MemoryError, OSError) as error:
-            for standing in running:
-                standing.columns = {
-                    "status": "out_of_memory",
-                    "reason": f"making the inputs: {error}",
-                }
+                for heat in [standings] if self.together else [[each] for each in standings]:
+                    yield from self._each(heat, self._enter)
+                    while heat := _running(heat):
+                        yield from self._each(heat, self._round)
+                        heat = heat[1:] + heat[:1]  # so that none always follows the same one
+        except (MemoryError, OSError, Unsupported) as error:
+            for standing in _running(standings):
+                standing.columns = (
+                    {"status": "unsupported", "reason": str(error)}
+                    if isinstance(error, Unsupported)
+                    else {"status": "out_of_memory", "reason": f"making the inputs: {error}"}
+                )
                 yield standing
 
     def _each(
-        self, standings: list[Standing], step: Callable[[Standing], None], *also: list[Standing]
+        self, standings: list[Standing], step: Callable[[Standing], None]
     ) -> Iterator[Standing]:
-        """Take a step for each, and move out those that it finishes."""
-        for standing in standings[:]:
+        """Take a step for each that is still running, and yield those that it finishes."""
+        for standing in _running(standings):
             try:
                 step(standing)
             except RowFailedError as failure:
                 standing.columns, standing.rounds = failure.columns, []
             if "status" in standing.columns:
-                for group in (standings, *also):
-                    group.remove(standing)
                 yield standing
 
     def _probe(self, standing: Standing) -> None:
@@ -84,9 +82,9 @@ class Contest:
         standing.first_ready_s = self._ask(standing, "probe")
 
     def _enter(self, standing: Standing) -> None:
-        standing.columns["compile_s"] = max(
-            0, standing.first_ready_s - self._ask(standing, "enter")
-        )
+        ready_s = self._ask(standing, "enter")
+        if standing.first_ready_s:
+            standing.columns["compile_s"] = max(0, standing.first_ready_s - ready_s)
 
     def _round(self, standing: Standing) -> None:
         start = perf_counter()
@@ -104,7 +102,7 @@ class Contest:
         worker = self.workers[implementation.pool, self.spec.device, self.spec.threads]
         if not self.together:
             self._unload(keep=worker)
-        for request in (("require", implementation.requires), ("load", self.spec, *self._inputs)):
+        for request in (("require", implementation.requires), ("load", self.spec, self._inputs)):
             if request not in worker.holds:
                 worker.ask(HOUSEKEEPING_S, *request)
                 worker.holds.add(request)
@@ -113,18 +111,22 @@ class Contest:
     @contextmanager
     def _staged(self, exact: bool) -> Iterator[None]:
         with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=self.scratch) as folder:
-            Dataset.draw(self.spec, self.matrix, exact).save(Path(folder))
-            self._inputs = Path(folder), exact
+            OPERATIONS[self.spec.op].dataset(self.spec, self.matrix, exact).save(Path(folder))
+            self._inputs = Path(folder)
             yield
             self._unload()
 
     def _unload(self, keep: Worker | None = None) -> None:
-        loaded = "load", self.spec, *self._inputs
+        loaded = "load", self.spec, self._inputs
         for worker in self.workers.values():
             if worker is not keep and loaded in worker.holds:
                 worker.holds.remove(loaded)
                 with suppress(RowFailedError):
                     worker.ask(HOUSEKEEPING_S, "unload")
+
+
+def _running(standings: list[Standing]) -> list[Standing]:
+    return [each for each in standings if "status" not in each.columns]
 
 
 def timing_columns(samples: Sequence[Sample]) -> dict[str, Any]:

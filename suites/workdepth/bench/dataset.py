@@ -1,63 +1,33 @@
-"""A case's inputs and right answer: made once from the case's seed, and shared through files."""
+"""A case's inputs and right answers: made once from the case's seed, and shared through files."""
 
-import zlib
+import pickle
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from workdepth_kernels.devices import numpy_dtype
-
-from .operations import OPERATIONS, Entries, draw, draw_operands
-from .reference import Reference
-from .spec import Spec
+from workdepth.graphs.graph import Matrix
 
 
 @dataclass(frozen=True)
 class Dataset:
-    matrix: "sparse.csr_array[Any]"
-    operands: dict[str, NDArray[Any]]
-    reference: Reference
-    exact: bool  # small integers, on which sums have no rounding
-
-    @classmethod
-    def draw(cls, spec: Spec, graph: "sparse.csr_array[Any]", exact: bool) -> Self:
-        """Only the graph's structure is used: values from a file could overflow half precision."""
-        rng = np.random.default_rng([spec.seed, zlib.crc32(spec.op.encode()), spec.width])
-        dtype, accumulator = numpy_dtype(spec.dtype), spec.problem.accumulator
-        values = (
-            draw(rng, (graph.nnz,), dtype, exact) if spec.weighted else np.ones(graph.nnz, dtype)
-        )
-        matrix = sparse.csr_array(
-            (values.astype(accumulator), graph.indices, graph.indptr), graph.shape
-        )
-        operands = draw_operands(spec.op, spec.shapes(*graph.shape, graph.nnz), rng, dtype, exact)
-        reference = OPERATIONS[spec.op].reference(Entries.of(matrix), operands, spec.reduce)
-        return cls(matrix, operands, reference, exact)
+    matrix: Matrix
+    operands: dict[str, NDArray[Any]]  # which an implementation finds on its device, as case.NAME
+    answers: dict[str, NDArray[Any]]  # which only the operation's judge sees
+    out_shape: tuple[int, ...] = (0,)  # of case.out, where the result is one array
+    exact: bool = False  # small integers, on which sums have no rounding
 
     def save(self, folder: Path) -> None:
-        a = self.matrix
-        arrays: dict[str, Any] = {
-            "data": a.data,
-            "indices": a.indices,
-            "indptr": a.indptr,
-            "shape": a.shape,
-        }
-        for name, array in (arrays | self.operands | self.reference._asdict()).items():
-            np.save(folder / f"{name}.npy", array)
+        buffers: list[pickle.PickleBuffer] = []
+        (folder / "outline").write_bytes(pickle.dumps(self, 5, buffer_callback=buffers.append))
+        for place, buffer in enumerate(buffers):
+            np.save(folder / f"{place:04}.npy", np.frombuffer(buffer.raw(), np.uint8))
 
-    @classmethod
-    def load(cls, spec: Spec, folder: Path, exact: bool) -> Self:
-        """Mapped, not read: all workers share one copy of the reference."""
-
-        def mapped(name: str) -> NDArray[Any]:
-            return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
-
-        arrays = mapped("data"), mapped("indices"), mapped("indptr")
-        matrix = sparse.csr_array(arrays, tuple(mapped("shape")))
-        names = [name for name in spec.shapes(0, 0, 0) if name != "out"]
-        operands = {name: mapped(name).view(numpy_dtype(spec.dtype)) for name in names}
-        return cls(matrix, operands, Reference(*map(mapped, Reference._fields)), exact)
+    @staticmethod
+    def load(folder: Path) -> "Dataset":
+        """Mapped, not read: all workers share one copy of the answers."""
+        buffers = [np.load(path, mmap_mode="c") for path in sorted(folder.glob("*.npy"))]
+        dataset: Dataset = pickle.loads((folder / "outline").read_bytes(), buffers=buffers)
+        return dataset

@@ -11,7 +11,7 @@ from workdepth_kernels import SCHEDULES, Config, prepare
 from workdepth_kernels.devices import get_device, host_array, numpy_dtype
 
 from .checking import check
-from .operations import OPERATIONS, Entries, draw, draw_operands
+from .kernels import KERNELS, Entries, draw, draw_operands
 from .reference import Reference
 
 DTYPES = {"cpu": ("float32", "float64"), "cuda": ("float32", "float64", "float16", "bfloat16")}
@@ -61,7 +61,7 @@ def faults(
 def _checker(
     example: Example, device: str, dtype: str, exact: bool
 ) -> Callable[[str | Config], str]:
-    operation, xp, kind = OPERATIONS[example.op], get_device(device).xp, numpy_dtype(dtype)
+    operation, xp, kind = KERNELS[example.op], get_device(device).xp, numpy_dtype(dtype)
     graph, entries, rng = prepare(example.a), Entries.of(example.a), np.random.default_rng(0)
     shapes = operation.shapes(*entries.shape, graph.nnz, example.width, example.heads)
     dense = draw_operands(example.op, shapes, rng, kind, exact)

@@ -12,11 +12,12 @@ from workdepth.implementations.registry import Entrant
 from workdepth.results.schema import SCHEMA
 from workdepth.results.store import Store, profile_key
 from workdepth_kernels import PreparedGraph
-from workdepth_kernels.cost import counts, model
+from workdepth_kernels.cost import model
 from workdepth_kernels.cost.profile import Profile
 from workdepth_kernels.cost.structure import structure_of
 
 from . import provenance
+from .catalogue import OPERATIONS
 from .checking import working_precision
 from .rigs import Sample
 from .spec import Spec
@@ -90,8 +91,8 @@ class Ledger:
             self.profile(spec),
         )
         assert profile
-        least = counts.least(
-            spec.problem, structure_of(PreparedGraph(matrix.indptr, None, None, matrix.shape[1]))
+        least = OPERATIONS[spec.op].least(
+            spec, structure_of(PreparedGraph(matrix.indptr, None, None, matrix.shape[1]))
         )
         per_second = 1e-9 / outcome.get("time_s", np.nan)
         row = {
@@ -115,11 +116,19 @@ class Ledger:
             for number, each in enumerate(rounds)
             for sample in each
         ]
-        self.store.add([row], samples)
+        self.store.add([row], samples, _metric_rows(row))
         return row
 
     def _profile_key(self, spec: Spec) -> str:
         return profile_key(self.machines[spec.device], spec.device, spec.threads)
+
+
+def _metric_rows(row: Row) -> list[Row]:
+    return [
+        row | {"metric": metric, "step": step, "value": float(value)}
+        for metric, values in row.get("metrics", {}).items()
+        for step, value in (enumerate(values) if np.ndim(values) else [(None, values)])
+    ]
 
 
 def _degree_rows(name: str, matrix: Any) -> list[Row]:

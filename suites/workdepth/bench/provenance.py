@@ -17,7 +17,7 @@ from workdepth.implementations.registry import Implementation
 from .rigs import get_rig
 
 _LIBRARIES = re.compile(
-    r"numpy|scipy|numba(-cuda)?|llvmlite|torch(-geometric)?|mkl|sparse-dot-mkl|triton"
+    r"numpy|scipy|numba(-cuda)?|llvmlite|torch(-geometric)?|mkl|igraph|pymetis|mpi4py|sparse-dot-mkl|triton"
     r"|cupy.*|nvmath-python|nvidia-(cusparse|cuda-nvrtc|cudnn).*"
 )
 
@@ -55,7 +55,8 @@ def kernel_hash() -> str:
 
 @cache
 def _harness_hash() -> str:
-    return _hash_files(_sources(Path(__file__).parent))
+    bench = Path(__file__).parent
+    return _hash_files(_sources(bench) + _sources(bench.with_name("workloads")))
 
 
 @cache

@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from workdepth.axes import OPTIONAL
 from workdepth.errors import UsageError
 from workdepth.implementations.registry import Unsupported
 from workdepth.results.store import open_store
@@ -26,8 +27,10 @@ from .sweep import load_sweep
 from .trial import outcome_of
 
 _OPTIONS = {
-    **dict.fromkeys(("graph", "op", "impl", "device", "reduce", "dtype", "layout", "plugin"), str),
-    **dict.fromkeys(("width", "heads"), int),
+    **dict.fromkeys(
+        ("graph", "op", "impl", "device", "reduce", "phase", "dtype", "layout", "plugin"), str
+    ),
+    **dict.fromkeys(("width", "heads", "layers", "parts"), int),
 }
 
 
@@ -126,4 +129,10 @@ def measure(
 def _group(spec: Spec) -> str:
     problem = f"{spec.op}-{spec.graph}-k{spec.width}-h{spec.heads}-{spec.reduce}-{spec.dtype}"
     weights = "-weighted" if spec.weighted else ""
-    return f"{problem}{weights}-{spec.layout}-{spec.dense_layout}-{spec.order}-{spec.device}"
+    unusual = (
+        f"-{axis}={getattr(spec, axis)}"
+        for axis in ("layers", "parts", "phase")
+        if getattr(spec, axis) != OPTIONAL[axis]
+    )
+    where = f"{spec.layout}-{spec.dense_layout}-{spec.order}-{spec.device}"
+    return f"{problem}{weights}{''.join(unusual)}-{where}"

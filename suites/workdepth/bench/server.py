@@ -45,9 +45,9 @@ class Server:
             import_module(module)
         gc.freeze()  # later collections need not walk these libraries
 
-    def load(self, spec: Spec, folder: Path, exact: bool) -> None:
+    def load(self, spec: Spec, folder: Path) -> None:
         self.unload()
-        self.arrays = Arrays(spec, Dataset.load(spec, folder, exact), get_rig(spec.device))
+        self.arrays = Arrays(spec, Dataset.load(folder), get_rig(spec.device))
 
     def unload(self) -> None:
         arrays, self.arrays, self.trials = self.arrays, None, {}

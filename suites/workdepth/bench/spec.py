@@ -1,10 +1,11 @@
 """One point on every axis of a sweep."""
 
+import zlib
 from dataclasses import dataclass
 
-from workdepth_kernels.problem import Problem
+import numpy as np
 
-from .operations import OPERATIONS, Shape
+from workdepth_kernels.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Spec:
     seed: int
     width: int
     heads: int
+    layers: int
+    parts: int
     reduce: str
     weighted: bool
     phase: str
@@ -29,5 +32,6 @@ class Spec:
     def problem(self) -> Problem:
         return Problem(self.op, self.width, self.dtype, self.reduce, self.weighted, self.heads)
 
-    def shapes(self, rows: int, cols: int, nnz: int) -> dict[str, Shape]:
-        return OPERATIONS[self.op].shapes(rows, cols, nnz, self.width, self.heads)
+    def random(self) -> np.random.Generator:
+        """The same stream for every contestant, device and phase."""
+        return np.random.default_rng([self.seed, zlib.crc32(self.op.encode()), self.width])

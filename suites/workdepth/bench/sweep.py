@@ -12,6 +12,7 @@ from workdepth.axes import CHOICES, RANGES, listed
 from workdepth.errors import UsageError
 from workdepth.graphs import ReadOptions
 
+from .catalogue import OPERATIONS
 from .sampling import Effort
 
 BUILT_IN = {
@@ -25,8 +26,11 @@ DEFAULTS: Mapping[str, tuple[Any, ...]] = {
     "op": ("spmm",),
     "width": (64,),
     "heads": (None,),
+    "layers": (2,),
+    "parts": (4,),
     "reduce": ("sum",),
     "weighted": (True,),
+    "phase": ("forward",),
     "dtype": ("float32",),
     "layout": ("csr",),
     "dense_layout": ("row-major",),
@@ -123,6 +127,8 @@ def checked(where: str, axis: str, value: Any) -> Any:
     ):
         choices = ", ".join(str(choice).lower() for choice in CHOICES[axis])
         raise UsageError(f"{where}{axis}: expected one of {choices}; got {value!r}")
+    if axis == "op" and value not in [*OPERATIONS]:
+        raise UsageError(f"{where}op: expected one of {', '.join(OPERATIONS)}; got {value!r}")
     if axis == "impl" and not isinstance(value, str):
         raise UsageError(f"{where}impl: expected a name, got {value!r}")
     return value

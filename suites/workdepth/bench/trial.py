@@ -3,8 +3,11 @@
 import gc
 import traceback
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -15,9 +18,12 @@ from workdepth.implementations.registry import Entrant, Unsupported
 from workdepth_kernels.cost import model
 from workdepth_kernels.cost.counts import Cost
 from workdepth_kernels.cost.profile import Profile
+from workdepth_kernels.devices import is_torch
 
 from .case import Arrays, Case
-from .checking import check
+from .catalogue import OPERATIONS
+from .checking import working_precision
+from .operation import Metrics
 from .rigs import Sample
 from .sampling import BURST_S, WARM_UP_S, calls_per_sample
 
@@ -50,7 +56,8 @@ class Trial:
 
     def __init__(self, entrant: Entrant, arrays: Arrays) -> None:
         self.entrant, self.rig, self.case = entrant, arrays.rig, Case(arrays, entrant.params)
-        self.returned: Any = None
+        self.returned: Mapping[str, Any] = {}
+        self.metrics: Metrics = {}
         arrays.out.fill(np.nan)
         with self.rig.watch_memory() as memory:
             start = perf_counter()
@@ -94,37 +101,37 @@ class Trial:
             "max_error": self.max_error,
             "repeatable": len(self.digests) == 1,
             "clock_hz": clock_hz,
+            "metrics": reduce(or_, (report() for report in self.case.reports), {**self.metrics}),
         }
 
     def _checked_call(self) -> float:
         case, dataset = self.case, self.case.arrays.dataset
         case.out.fill(np.nan)  # so that a value that is never written is never right
-        _spoil(self.returned)
+        for result in self.returned.values():
+            _spoil(result)
         self.rig.synchronize()
         start = perf_counter()
-        self.returned = self.call()
+        returned = self.call()
         self.rig.synchronize()
         elapsed = perf_counter() - start
         if self.entrant.implementation.role == "plugin" and (changed := case.arrays.restore()):
             raise WrongResultError(f"it changed its input {', '.join(changed)}")
-        if self.returned is not None and not hasattr(self.returned, "shape"):
-            kind = type(self.returned).__name__
-            raise WrongResultError(
-                f"the call returned {kind}: return the result, or None for case.out"
-            )
-        result = np.ascontiguousarray(
-            self.rig.download(case.out if self.returned is None else self.returned)
+        self.returned = _named(case.out if returned is None else returned)
+        results = {
+            name: np.require(self.rig.download(result), requirements="C")
+            for name, result in self.returned.items()
+        }
+        digest = hash(
+            tuple(zlib.crc32(each.reshape(-1).view(np.uint8).data) for each in results.values())
         )
-        digest = zlib.crc32(result.reshape(-1).view(np.uint8).data)
         if digest not in self.digests:
-            precision = self.entrant.implementation.precision
-            verdict = check(
-                result, case.out.shape, dataset.reference, case.dtype, precision, dataset.exact
-            )
+            precision = working_precision(case.dtype, self.entrant.implementation.precision)
+            verdict = OPERATIONS[case.op].judge(results, dataset, case.spec, precision)
             if verdict.fault:
                 later = "on a later call, " if self.digests else ""
                 raise WrongResultError(later + verdict.fault, verdict.max_error)
             self.max_error = max(self.max_error, verdict.max_error)
+            self.metrics = verdict.metrics
             self.digests.add(digest)
         return elapsed
 
@@ -133,7 +140,9 @@ class Trial:
         if implementation.cost is None:
             return {}
         cost, cold = implementation.cost(case), case.cache == "cold"
-        if implementation.role == "ours":
+        if isinstance(cost, model.Prediction):
+            return asdict(cost)
+        if implementation.role == "ours" and isinstance(cost, tuple):
             structure, config = cost
             transposed = case.dense_layout == "column-major"
             prediction = model.predict(case.problem, structure, config, profile, cold, transposed)
@@ -143,10 +152,23 @@ class Trial:
         return asdict(model.from_cost(cost, case.problem, profile, cold))
 
 
+def _named(returned: Any) -> Mapping[str, Any]:
+    results = returned if isinstance(returned, Mapping) else {"out": returned}
+    for result in results.values():
+        if not hasattr(result, "shape"):
+            kind = type(result).__name__
+            raise WrongResultError(
+                f"the call returned {kind}: return the result, or None for case.out"
+            )
+    return results
+
+
 def _spoil(result: Any) -> None:
     """Overwrite an earlier result, so that handing it back again is not taken for computing it.
 
     Not with NaN, which a library may multiply by a beta of 0.
     """
-    with suppress(AttributeError, ValueError):  # no array, or a read-only one
-        (getattr(result, "fill_", None) or result.fill)(-777)
+    with suppress(
+        AttributeError, OverflowError, ValueError
+    ):  # read-only, or of a type with no -777
+        (result.detach().fill_ if is_torch(result) else result.fill)(-777)

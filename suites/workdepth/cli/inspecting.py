@@ -38,7 +38,7 @@ def describe(
 def list_all(plugin: Plugins = None) -> None:
     """List the operations, implementations, sweeps, named graphs and generators."""
     from workdepth import extras, graphs
-    from workdepth.bench.operations import OPERATIONS
+    from workdepth.bench.catalogue import OPERATIONS
     from workdepth.bench.sweep import BUILT_IN, load_sweep
     from workdepth.display.text import print_table
     from workdepth.implementations.loading import implementations

@@ -18,7 +18,7 @@ def run(
     context: typer.Context,
     sweep: Annotated[str, typer.Argument(help="A built-in sweep, or a TOML file.")] = "quick",
     graph: Annotated[Texts, option("A file, a folder, a name or a generator spec.")] = None,
-    op: Annotated[Texts, axis("op")] = None,
+    op: Annotated[Texts, option("A kernel or a workload, as `list` shows.", metavar="NAME")] = None,
     width: Annotated[Numbers, option("Values in a dense row.")] = None,
     impl: Annotated[
         Texts, option("A name, a pattern like 'torch-*', ours, peers or plugins.")
@@ -31,6 +31,9 @@ def run(
         bool | None, option("Whether SpMM has edge weights.", "--weighted/--unweighted")
     ] = None,
     heads: Annotated[Numbers, option("GAT's heads, which share the width.")] = None,
+    layers: Annotated[Numbers, option("A model's layers, or its operator's power.")] = None,
+    parts: Annotated[Numbers, option("The parts of a partition.")] = None,
+    phase: Annotated[Texts, axis("phase")] = None,
     dtype: Annotated[Texts, axis("dtype")] = None,
     layout: Annotated[Texts, axis("layout")] = None,
     dense_layout: Annotated[Texts, axis("dense_layout")] = None,

@@ -26,7 +26,7 @@ def predict(
     alpha: Annotated[
         float | None, option("Its power law's exponent. With none, equal rows.")
     ] = None,
-    op: Annotated[str, axis("op")] = "spmm",
+    op: Annotated[str, option("spmm, sddmm, gat, segment, softmax.", metavar="NAME")] = "spmm",
     width: Annotated[int, option("Values in a dense row.", show_default=True)] = 64,
     heads: Annotated[int | None, option("GAT's heads, which share the width.")] = None,
     reduce: Annotated[str, axis("reduce")] = "sum",
@@ -55,11 +55,13 @@ def predict(
     from workdepth.forecast import profiles, schedules
     from workdepth_kernels import prepare
     from workdepth_kernels.cost.structure import structure_of
-    from workdepth_kernels.problem import Problem
+    from workdepth_kernels.problem import SCHEDULES, Problem
     from workdepth_kernels.structures import INDEX_LIMIT
 
     for name, value in given(context).items():
         checked("", name, value)
+    if op not in SCHEDULES:
+        raise UsageError(f"op: {op} is predicted only in a run; here {', '.join(SCHEDULES)} are")
     point = problem_axes({name: context.params[name] for name in Problem._fields})
     problem, machine = Problem(**point), profiles.find_profile(profile, device)
     if (named := source or graph) and rows is entries is alpha is None:

@@ -1,33 +1,31 @@
 """Every figure, in the order of the report. A new one is a module and an entry here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-from matplotlib.figure import Figure
-
-from workdepth.results.store import Run
-
 from . import (
     degrees,
     layouts,
+    models,
+    partitioning,
     performance_profile,
     prediction,
+    programs,
+    ranks,
     roofline,
+    sampling,
     size,
     skew,
     speedup,
+    tracking,
     width,
 )
-
-
-@dataclass(frozen=True)
-class Chart:
-    name: str  # of its files
-    title: str
-    draw: Callable[[Run], Figure | None]  # given a dressed run; None if it has nothing to show
-
+from .chart import Chart
 
 CHARTS = (
+    *models.CHARTS,
+    *sampling.CHARTS,
+    *programs.CHARTS,
+    *partitioning.CHARTS,
+    *ranks.CHARTS,
+    *tracking.CHARTS,
     Chart("prediction", "Measured against predicted", prediction.draw),
     Chart("skew", "Time against skew, at a fixed size", skew.draw),
     Chart("width", "Time against width", width.draw),

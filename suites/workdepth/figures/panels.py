@@ -13,7 +13,15 @@ from . import words
 
 HARDWARE = ["machine", "device", "threads"]
 # Values that go without saying.
-_USUAL = {"seed": 0, "heads": 1, "weighted": True, "phase": "forward", "order": "given"}
+_USUAL = {
+    "seed": 0,
+    "heads": 1,
+    "layers": 1,
+    "parts": 1,
+    "weighted": True,
+    "phase": "forward",
+    "order": "given",
+}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from workdepth.errors import UsageError
 from workdepth.results.store import Run, read_run
 
 from . import report
-from .charts import CHARTS, Chart
+from .chart import Chart
+from .charts import CHARTS
 from .series import dressed
 from .style import house_style
 

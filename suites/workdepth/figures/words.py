@@ -14,6 +14,8 @@ _PHRASES = {
     "seed": "seed {}",
     "width": "width {}",
     "heads": "{} heads",
+    "layers": "{} layers",
+    "parts": "{} parts",
     "order": "{} order",
     "cache": "{} cache",
 }

@@ -6,7 +6,7 @@ from typing import Any
 from workdepth.axes import CHOICES
 from workdepth.bench.case import Case
 from workdepth.bench.examples import DTYPES
-from workdepth.bench.operations import OPERATIONS
+from workdepth.bench.kernels import KERNELS
 from workdepth_kernels import SCHEDULES, Config, PreparedGraph, prepare, prepare_segments
 from workdepth_kernels.cost.structure import Structure, structure_of
 from workdepth_kernels.devices import get_device
@@ -19,7 +19,7 @@ LAYOUTS = {None: ["csr"], "rows": ["csr"], "cut": ["csr"], "atomic": ["csr", "co
 
 
 def prepared(case: Case) -> PreparedGraph:
-    is_segmented = OPERATIONS[case.op].over_segments
+    is_segmented = KERNELS[case.op].over_segments
     return prepare_segments(case.host.indptr) if is_segmented else prepare(case.host)
 
 
@@ -44,7 +44,7 @@ def register(op: str, device: str, schedule: str | None) -> None:
         graph = prepared(case)
         bound_kernel(graph, case.problem, schedule, get_device(device))  # planning is set-up
         options = {"out": case.out, "schedule": schedule}
-        return OPERATIONS[op].bound_call(graph, case.operands, case.reduce, **options)
+        return KERNELS[op].bound_call(graph, case.operands, case.reduce, **options)
 
 
 for each_op, schedules in SCHEDULES.items():

@@ -29,6 +29,7 @@ PLAIN: Mapping[str, tuple[Any, ...]] = {
     "layout": ("csr",),
     "dense_layout": ("row-major",),
     "weighted": CHOICES["weighted"],
+    "phase": ("forward",),
     "dtype": ("float32", "float64"),
 }
 
@@ -134,10 +135,13 @@ def implementation(
     """Register a set-up function: it takes a `Case` and returns the call to be timed.
 
     `supports` widens or narrows the plain case with a value or a list for `reduce`, `layout`,
-    `dense_layout`, `weighted` or `dtype`. `precision` is what the kernel rounds its inputs to, if
-    coarser than the case's type. `params` are swept, and reach the function as `case.params`.
-    `cost` gives a `Cost` for a case. `sources` are further files that the kernel is built from.
+    `dense_layout`, `weighted`, `phase` or `dtype`. `precision` is what the kernel rounds its inputs
+    to, if coarser than the case's type. `params` are swept, and reach the function as
+    `case.params`. `cost` gives a `Cost` for a case. `sources` are further files that the kernel is
+    built from.
     """
+    from workdepth.bench.catalogue import OPERATIONS  # whose workloads raise `Unsupported`
+
     if callable(op):
         raise UsageError('implementation: name the operation, as in @implementation("spmm")')
     if unknown := supports.keys() - PLAIN.keys():
@@ -145,8 +149,9 @@ def implementation(
     declared = {axis: _values(axis, values) for axis, values in supports.items()}
     stated = {"op": (op,), "device": (device,), "precision": (precision or "float32",), **declared}
     for axis, values in stated.items():
-        if odd := [value for value in values if value not in CHOICES[axis]]:
-            raise UsageError(f"implementation: {axis} is one of {CHOICES[axis]}, not {odd[0]!r}")
+        known = tuple(OPERATIONS) if axis == "op" else CHOICES[axis]
+        if odd := [value for value in values if value not in known]:
+            raise UsageError(f"implementation: {axis} is one of {known}, not {odd[0]!r}")
 
     def register(set_up: F) -> F:
         function = unwrap(getattr(set_up, "func", set_up))  # through a partial and decorators

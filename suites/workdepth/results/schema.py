@@ -1,6 +1,8 @@
 """The columns of `results.csv`, with their pandas types. docs/results.md says what each means."""
 
-SCHEMA = 1
+SCHEMA = 2
+# The columns that earlier schemas lack, with the value that their rows stand for.
+ADDED = {"layers": 1, "parts": 1}
 
 
 def _typed(dtype: str, names: str) -> dict[str, str]:
@@ -12,7 +14,7 @@ CASE = (
     _typed("str", "machine device")
     | _typed("int64", "threads")
     | _typed("str", "op graph")
-    | _typed("int64", "seed width heads")
+    | _typed("int64", "seed width heads layers parts")
     | _typed("str", "reduce")
     | _typed("bool", "weighted")
     | _typed("str", "phase dtype layout dense_layout order cache")
@@ -37,4 +39,7 @@ COLUMNS = (
     | _typed("int64", "schema")
 )
 SAMPLE_COLUMNS = _typed("str", "id") | _typed("int64", "round") | _typed("float64", "time_s")
+METRIC_COLUMNS = (
+    KEY | _typed("str", "id metric") | _typed("Int64", "step") | _typed("float64", "value")
+)
 DEGREE_COLUMNS = _typed("str", "graph axis") | _typed("int64", "degree count")

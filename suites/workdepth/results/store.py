@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from workdepth.errors import UsageError
 
 from . import tables
-from .schema import COLUMNS, DEGREE_COLUMNS, SAMPLE_COLUMNS, SCHEMA
+from .schema import ADDED, COLUMNS, DEGREE_COLUMNS, METRIC_COLUMNS, SAMPLE_COLUMNS, SCHEMA
 
 Json = dict[str, Any]
 
@@ -30,6 +30,21 @@ class Run:
     def samples(self) -> pd.DataFrame:
         samples = tables.read(self.folder / "samples.csv", SAMPLE_COLUMNS)
         return samples[samples["id"].isin(self.table["id"])]
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """The workloads' own measurements, in long form. `step` is missing for a lone number."""
+        metrics = tables.read(self.folder / "metrics.csv", METRIC_COLUMNS)
+        return metrics[metrics["id"].isin(self.table["id"])]
+
+    def with_metrics(self, *names: str) -> pd.DataFrame:
+        """The rows that have all these lone metrics, with a column for each."""
+        metrics = self.metrics
+        wide = metrics[metrics["step"].isna()].pivot(index="id", columns="metric", values="value")
+        wanted = wide.reindex(columns=list(names)).dropna()
+        return self.table.drop(columns=list(names), errors="ignore").join(
+            wanted, on="id", how="inner"
+        )
 
     @property
     def degrees(self) -> pd.DataFrame:
@@ -63,7 +78,7 @@ def _read(folder: Path) -> Run:
     if about.get("schema", SCHEMA) > SCHEMA:
         raise UsageError(f"{folder}: was written by a later version of workdepth; upgrade")
     sections = (about.get(name, {}) for name in ("machines", "profiles", "graphs"))
-    return Run(folder, tables.read(folder / "results.csv", COLUMNS), *sections)
+    return Run(folder, tables.read(folder / "results.csv", COLUMNS, ADDED), *sections)
 
 
 class Store:
@@ -71,10 +86,12 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.run = folder, _read(folder)
-        for name in ("results.csv", "samples.csv", "degrees.csv"):
+        for name in ("results.csv", "samples.csv", "metrics.csv", "degrees.csv"):
             tables.mend(folder / name)
-        # Samples are written before their row, so a kill can leave some without one.
+        # Samples and metrics are written before their row, so a kill can leave some without one.
         tables.replace(folder / "samples.csv", SAMPLE_COLUMNS, self.run.samples)
+        if (folder / "metrics.csv").exists():
+            tables.replace(folder / "metrics.csv", METRIC_COLUMNS, self.run.metrics)
 
     def require_same(self, what: str, stored: Mapping[str, str], now: Mapping[str, str]) -> None:
         """Refuse to continue a run if a name that it holds has come to mean something else."""
@@ -102,7 +119,13 @@ class Store:
     def add_degrees(self, degrees: Sequence[Json]) -> None:
         tables.append(self.folder / "degrees.csv", DEGREE_COLUMNS, degrees)
 
-    def add(self, rows: Sequence[Json], samples: Sequence[Json]) -> None:
+    def add(
+        self, rows: Sequence[Json], samples: Sequence[Json], metrics: Sequence[Json] = ()
+    ) -> None:
+        if tables.lacks_columns(self.folder / "results.csv", COLUMNS):
+            self.keep_only(self.run.table)
+        if metrics:
+            tables.append(self.folder / "metrics.csv", METRIC_COLUMNS, metrics)
         if samples:
             tables.append(self.folder / "samples.csv", SAMPLE_COLUMNS, samples)
         tables.append(self.folder / "results.csv", COLUMNS, rows)
@@ -136,14 +159,11 @@ def merge(sources: Sequence[Path], folder: Path) -> Run:
             repeated = run.table.merge(held.table, on="id", suffixes=("", "_held"))
             if not repeated["time_s"].equals(repeated["time_s_held"]):
                 raise UsageError(f"{run.folder}: measures cases that {folder} has too; use compare")
-            new, samples, degrees = (
-                run.table[~run.table["id"].isin(held.table["id"])],
-                run.samples,
-                run.degrees,
-            )
+            new = replace(run, table=run.table[~run.table["id"].isin(held.table["id"])])
+            degrees = run.degrees
             store.add_degrees(tables.records(degrees[~degrees["graph"].isin(held.graphs)]))
             store.describe(machines=run.machines, profiles=run.profiles, graphs=run.graphs)
-            store.add(tables.records(new), tables.records(samples[samples["id"].isin(new["id"])]))
+            store.add(*map(tables.records, (new.table, new.samples, new.metrics)))
     return read_run(folder)
 
 

@@ -41,8 +41,11 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return [dict(zip(table.columns, row, strict=True)) for row in table.itertuples(index=False)]
 
 
-def read(path: Path, columns: Columns) -> pd.DataFrame:
-    """The rows that were written whole. Empty text is "", and other empty cells are missing."""
+def read(path: Path, columns: Columns, added: Mapping[str, Any] = {}) -> pd.DataFrame:
+    """The rows that were written whole. Empty text is "", and other empty cells are missing.
+
+    The file may lack the columns of `added`, which gives their values.
+    """
     content = _whole_lines(path.read_bytes()) if path.exists() else b""
     if not content:
         return pd.DataFrame(columns=list(columns)).astype(dict(columns))
@@ -56,6 +59,9 @@ def read(path: Path, columns: Columns) -> pd.DataFrame:
         )
     except ValueError as error:
         raise UsageError(f"{path}: not a table that workdepth wrote: {error}") from error
+    for place, name in enumerate(columns):
+        if name in added and name not in table:
+            table.insert(min(place, table.shape[1]), name, added[name])
     if list(table.columns) != list(columns):
         odd = sorted(set(table.columns) ^ set(columns))
         raise UsageError(
@@ -64,6 +70,14 @@ def read(path: Path, columns: Columns) -> pd.DataFrame:
     for name in columns.keys() - missing.keys():
         table[name] = table[name].str.removeprefix("'")
     return table
+
+
+def lacks_columns(path: Path, columns: Columns) -> bool:
+    return (
+        path.exists()
+        and bool(path.stat().st_size)
+        and pd.read_csv(path, nrows=0).shape[1] < len(columns)
+    )
 
 
 def mend(path: Path) -> None:

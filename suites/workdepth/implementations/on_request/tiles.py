@@ -9,7 +9,7 @@ from typing import Any
 from workdepth.axes import CHOICES
 from workdepth.bench.case import Case
 from workdepth.bench.examples import DTYPES
-from workdepth.bench.operations import OPERATIONS
+from workdepth.bench.kernels import KERNELS
 from workdepth.implementations.ours import prepared
 from workdepth.implementations.registry import Unsupported, implementation
 from workdepth_kernels import SCHEDULES, Config
@@ -34,7 +34,7 @@ def stated(case: Case) -> tuple[Structure, Config]:
 
 
 def set_up(case: Case) -> Callable[[], Any]:
-    config, graph, operation = proposed(case), prepared(case), OPERATIONS[case.op]
+    config, graph, operation = proposed(case), prepared(case), KERNELS[case.op]
     bound_kernel(graph, case.problem, config, get_device("cuda"))
     return operation.bound_call(graph, case.operands, case.reduce, out=case.out, schedule=config)
 

@@ -1,19 +1,26 @@
-"""The operations that can be swept. Each owns its inputs, its reference and our way to call it."""
+"""The five kernels as operations: each one's operands, its reference and our way to call it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 import workdepth_kernels as kernels
+from workdepth.graphs.graph import Matrix
+from workdepth_kernels.cost import counts
+from workdepth_kernels.devices import numpy_dtype
 
 from . import reference
-from .checking import widened
+from .checking import check, widened
+from .dataset import Dataset
+from .operation import Operation, Results, Verdict
 from .reference import Reference
+from .spec import Spec
 
 NEGATIVE_SLOPE = 0.2
 Shape = tuple[int, ...]
@@ -41,7 +48,7 @@ class Entries:
 
 
 @dataclass(frozen=True)
-class Operation:
+class Kernel:
     formula: str
     axes: tuple[str, ...]  # those of reduce, weighted and heads that it has
     # From (rows, cols, nnz, width, heads), the shape of each dense operand and of "out".
@@ -60,6 +67,44 @@ class Operation:
         if "reduce" in self.axes:
             options["reduce"] = reduce
         return lambda: function(*arguments, **options)
+
+    @property
+    def operation(self) -> Operation:
+        return Operation(
+            self.formula,
+            ("width", *self.axes),
+            partial(self._pose, exact=False),
+            _judge,
+            lambda spec, graph: counts.least(spec.problem, graph),
+            self._footprint,
+            partial(self._pose, exact=True),
+        )
+
+    def _pose(self, spec: Spec, graph: Matrix, rng: np.random.Generator, exact: bool) -> Dataset:
+        """Only the graph's structure is used: values from a file could overflow half precision."""
+        dtype, accumulator = numpy_dtype(spec.dtype), spec.problem.accumulator
+        values = (
+            draw(rng, (graph.nnz,), dtype, exact) if spec.weighted else np.ones(graph.nnz, dtype)
+        )
+        matrix = sparse.csr_array(
+            (values.astype(accumulator), graph.indices, graph.indptr), graph.shape
+        )
+        shapes = self.shapes(*graph.shape, graph.nnz, spec.width, spec.heads)
+        operands = draw_operands(spec.op, shapes, rng, dtype, exact)
+        answers = self.reference(Entries.of(matrix), operands, spec.reduce)._asdict()
+        return Dataset(matrix, operands, answers, shapes["out"], exact)
+
+    def _footprint(self, spec: Spec, rows: int, cols: int, nnz: int) -> int:
+        values = sum(map(prod, self.shapes(rows, cols, nnz, spec.width, spec.heads).values()))
+        item_bytes = spec.problem.item_bytes
+        return values * item_bytes + 4 * rows + nnz * (4 + max(4, item_bytes))
+
+
+def _judge(results: Results, dataset: Dataset, spec: Spec, precision: str) -> Verdict:
+    if "out" not in results:
+        return Verdict(np.nan, "the call returned no out")
+    answer = Reference(**dataset.answers)
+    return check(results["out"], dataset.out_shape, answer, spec.dtype, precision, dataset.exact)
 
 
 def _rows_of(array: NDArray[Any]) -> NDArray[Any]:
@@ -91,15 +136,15 @@ def _softmax(a: Entries, dense: Operands, reduce: str) -> Reference:
     return reference.softmax(a.shape[0], a.rows, _rows_of(dense["values"]))
 
 
-OPERATIONS = {
-    "spmm": Operation(
+KERNELS = {
+    "spmm": Kernel(
         "out[i] = reduce over j of a[i, j] * x[j]",
         ("reduce", "weighted"),
         lambda rows, cols, nnz, width, heads: {"x": (cols, width), "out": (rows, width)},
         _spmm,
         kernels.spmm,
     ),
-    "sddmm": Operation(
+    "sddmm": Kernel(
         "out[e] = x[i] . y[j] for each entry e = (i, j)",
         (),
         lambda rows, cols, nnz, width, heads: {
@@ -110,7 +155,7 @@ OPERATIONS = {
         _sddmm,
         kernels.sddmm,
     ),
-    "gat": Operation(
+    "gat": Kernel(
         "out[i] = sum over j of softmax_j(leaky_relu(score_dst[i] + score_src[j])) * h[j]",
         ("heads",),
         lambda rows, cols, nnz, width, heads: {
@@ -123,7 +168,7 @@ OPERATIONS = {
         kernels.gat,
         scores=("score_dst", "score_src"),
     ),
-    "segment": Operation(
+    "segment": Kernel(
         "out[i] = reduce over values[offsets[i]:offsets[i + 1]]",
         ("reduce",),
         lambda rows, cols, nnz, width, heads: {"values": (nnz, width), "out": (rows, width)},
@@ -131,7 +176,7 @@ OPERATIONS = {
         kernels.segment_reduce,
         over_segments=True,
     ),
-    "softmax": Operation(
+    "softmax": Kernel(
         "out[s] = softmax of values[s] over each segment s",
         (),
         lambda rows, cols, nnz, width, heads: {"values": (nnz, width), "out": (nnz, width)},
@@ -156,7 +201,7 @@ def draw(rng: np.random.Generator, shape: Shape, dtype: np.dtype[Any], exact: bo
 def draw_operands(
     op: str, shapes: dict[str, Shape], rng: np.random.Generator, dtype: np.dtype[Any], exact: bool
 ) -> dict[str, NDArray[Any]]:
-    equal = OPERATIONS[op].scores if exact else ()
+    equal = KERNELS[op].scores if exact else ()
     return {
         name: np.zeros(shape, dtype) if name in equal else draw(rng, shape, dtype, exact)
         for name, shape in shapes.items()

@@ -1,0 +1,5 @@
+"""Figures: graph neural networks."""
+
+from workdepth.figures.chart import Chart
+
+CHARTS: tuple[Chart, ...] = ()

@@ -1,0 +1,5 @@
+"""Figures: graph partitioning."""
+
+from workdepth.figures.chart import Chart
+
+CHARTS: tuple[Chart, ...] = ()

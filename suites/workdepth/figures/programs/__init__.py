@@ -1,0 +1,5 @@
+"""Figures: vertex programs."""
+
+from workdepth.figures.chart import Chart
+
+CHARTS: tuple[Chart, ...] = ()

@@ -1,0 +1,5 @@
+"""Figures: mini-batch sampling."""
+
+from workdepth.figures.chart import Chart
+
+CHARTS: tuple[Chart, ...] = ()

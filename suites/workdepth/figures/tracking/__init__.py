@@ -1,0 +1,5 @@
+"""Figures: the particle-tracking network."""
+
+from workdepth.figures.chart import Chart
+
+CHARTS: tuple[Chart, ...] = ()

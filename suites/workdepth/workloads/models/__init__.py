@@ -1,0 +1,5 @@
+"""Graph neural networks."""
+
+from workdepth.bench.operation import Operation
+
+OPERATIONS: dict[str, Operation] = {}

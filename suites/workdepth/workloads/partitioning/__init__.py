@@ -1,0 +1,5 @@
+"""Graph partitioning."""
+
+from workdepth.bench.operation import Operation
+
+OPERATIONS: dict[str, Operation] = {}

@@ -1,0 +1,5 @@
+"""Vertex programs."""
+
+from workdepth.bench.operation import Operation
+
+OPERATIONS: dict[str, Operation] = {}

@@ -1,0 +1,5 @@
+"""Mini-batch sampling."""
+
+from workdepth.bench.operation import Operation
+
+OPERATIONS: dict[str, Operation] = {}

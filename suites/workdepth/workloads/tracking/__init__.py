@@ -1,0 +1,5 @@
+"""The particle-tracking network."""
+
+from workdepth.bench.operation import Operation
+
+OPERATIONS: dict[str, Operation] = {}
