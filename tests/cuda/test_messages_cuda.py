@@ -45,11 +45,15 @@ for name, reduce, width, dtype, schedule, matrix in cases:
 """
 
 COMPILE = """
+from types import SimpleNamespace
 from numba import cuda, float32, int32, int64, types, void
 from workdepth_kernels.messages.cuda import message_kernel
 from workdepth_kernels.messages.formula import OPERATIONS, Formula
 from workdepth_kernels.messages.tracing import trace
 from message_cases import MESSAGES
+
+# Numba asks the current device what to compile a device function for.
+cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
 
 def ptx(formula, reduce):
     indices, items = int32[::1], float32[::1]
