@@ -9,8 +9,11 @@ from test_textbook import run
 
 # Numba's simulator runs the message's kernel on the stand-in's memory, and the stand-in merges.
 ON_THE_STANDIN = """
+import math
+import numpy as np
 from numba import cuda
 
+math.sqrt = np.sqrt  # which, as a GPU's does, gives NaN in a branch that is not taken
 streams = []
 cuda.as_cuda_array = lambda array, sync: array._items
 cuda.external_stream = lambda pointer: streams.append(pointer) or 0
