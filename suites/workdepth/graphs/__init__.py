@@ -5,7 +5,9 @@ from workdepth.graphs.generators import GENERATORS
 from workdepth.graphs.graph import Graph
 from workdepth.graphs.options import GraphError, ReadOptions
 from workdepth.graphs.orders import ORDERS, reorder
+from workdepth.graphs.samplers import SAMPLERS
 from workdepth.graphs.sources import (
+    beside,
     expand,
     expected_size,
     fingerprint,
@@ -18,10 +20,12 @@ from workdepth.graphs.statistics import describe, tail_exponent
 __all__ = [
     "GENERATORS",
     "ORDERS",
+    "SAMPLERS",
     "Graph",
     "GraphError",
     "NamedGraph",
     "ReadOptions",
+    "beside",
     "describe",
     "expand",
     "expected_size",

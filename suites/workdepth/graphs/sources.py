@@ -1,4 +1,4 @@
-"""One way in for every graph: a path, a name or a generator spec."""
+"""One way in for every graph: a path, a name or a generator spec, or a mini-batch of one."""
 
 import difflib
 import hashlib
@@ -13,6 +13,8 @@ from workdepth.graphs.files import OGB_FILES, graph_files, ogb_folder, short_nam
 from workdepth.graphs.generators import GENERATORS, Generator, generate, parse_spec, recipe_hash
 from workdepth.graphs.graph import Graph, Ids, Matrix, from_entries, mirrored
 from workdepth.graphs.options import GraphError, ReadOptions, blaming
+from workdepth.graphs.samplers import SAMPLERS, Sampled, parse_sampled, sampler_hash, split_sampled
+from workdepth.graphs.samplers.whole import Batch
 from workdepth.graphs.suitesparse import select
 
 Source: TypeAlias = str | Path
@@ -50,6 +52,10 @@ def read_graph(source: Source, options: ReadOptions = AS_IT_IS) -> Graph:
                 graph = replace(graph, credit=f"{entry.credit}. Licence: {entry.licence}")
             case Path() as path:
                 graph = _read(path, options)
+            case Sampled(Batch() as batch, inner) if recipe := _generator(inner):
+                graph = batch.generated(recipe)
+            case Sampled(sampler, inner):  # the options say how to read what is sampled
+                graph, options = sampler.sample(read_graph(inner, options)), AS_IT_IS
         if options.symmetric:
             if isinstance(graph.ids, tuple):
                 raise GraphError("--symmetric (symmetric=True) needs one set of ids, not two")
@@ -59,7 +65,18 @@ def read_graph(source: Source, options: ReadOptions = AS_IT_IS) -> Graph:
 
 def graph_name(source: Source) -> str:
     """Return a short name for tables, without reading the graph."""
-    return short_name(path) if (path := _existing(source)) else str(source)
+    if path := _existing(source):
+        return short_name(path)
+    sampler, inner = split_sampled(str(source))
+    return sampler + graph_name(inner) if sampler else inner
+
+
+def beside(folder: Path, source: Source) -> str:
+    """Return the source with its path taken from `folder`, if it is found there."""
+    if (folder / source).exists():
+        return str(folder / source)
+    sampler, inner = split_sampled(str(source))
+    return sampler + beside(folder, inner) if sampler and inner else str(source)
 
 
 def fingerprint(source: Source, options: ReadOptions = AS_IT_IS) -> str:
@@ -74,6 +91,8 @@ def fingerprint(source: Source, options: ReadOptions = AS_IT_IS) -> str:
             case Path() as path:
                 raw = ogb_folder(path)
                 content = "".join(map(_hash_file, [raw / f for f in OGB_FILES] if raw else [path]))
+            case Sampled(sampler, inner):
+                content = sampler_hash(sampler) + fingerprint(inner, options)
     return hashlib.sha256(f"{content} {options}".encode()).hexdigest()[:16]
 
 
@@ -82,6 +101,9 @@ def expand(source: Source) -> list[str]:
     with blaming(source):
         if (path := _existing(source)) and path.is_dir() and not ogb_folder(path):
             return [str(file) for file in graph_files(path)]
+        sampler, inner = split_sampled(str(source))
+        if sampler and not path:
+            return [sampler + each for each in expand(inner)]
         collection, _, filters = str(source).partition(":")
         return select(filters) if collection == "suitesparse" and "=" in filters else [str(source)]
 
@@ -94,6 +116,8 @@ def expected_size(source: Source) -> tuple[int, int, int] | None:
                 return *generator.shape, generator.entries
             case NamedGraph(rows=int(rows), cols=int(cols), nnz=int(nnz)):
                 return rows, cols, nnz
+            case Sampled(Batch() as batch, inner) if recipe := _generator(inner):
+                return batch.size(recipe)
             case _:
                 return None
 
@@ -103,18 +127,25 @@ def _existing(source: Source) -> Path | None:
     return path if source != "" and path.exists() else None
 
 
-def _resolve(source: Source) -> Path | NamedGraph | Generator:
+def _generator(source: str) -> Generator | None:
+    return found if isinstance(found := _resolve(source), Generator) else None
+
+
+def _resolve(source: Source) -> Path | NamedGraph | Generator | Sampled:
     if path := _existing(source):
         return path
     if isinstance(source, Path):
         raise GraphError("no such file")
+    if split_sampled(source)[0]:
+        return parse_sampled(source)
     kind = source.partition(":")[0]
     if kind in GENERATORS:
         return parse_spec(source)
     if entry := look_up(source):
         return entry
-    known = [*named_graphs(), *GENERATORS, "snap", "suitesparse", "ogb"]
-    hints = "".join(f"; did you mean {name}?" for name in difflib.get_close_matches(kind, known, 1))
+    known = [*named_graphs(), *GENERATORS, *SAMPLERS, "snap", "suitesparse", "ogb"]
+    close = difflib.get_close_matches(kind.partition("@")[0], known, 1)
+    hints = "".join(f"; did you mean {name}?" for name in close)
     raise GraphError(f"no such file, named graph or generator{hints}")
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from workdepth.graphs.files import OGB_EDGE_COUNTS, OGB_EDGES, OGB_NODE_COUNTS
-from workdepth.graphs.graph import Graph, check_size, counted_from, from_entries
+from workdepth.graphs.graph import Graph, check_size, from_entries
 from workdepth.graphs.readers.text import Body, check_count, out_of_range
+from workdepth.graphs.samplers.whole import Collection
 
 
 def read_ogb(read: Callable[[str], bytes]) -> Graph:
@@ -28,4 +29,5 @@ def read_ogb(read: Callable[[str], bytes]) -> Graph:
         first_vertex = np.repeat(np.cumsum(nodes) - nodes, edges)
         rows, cols = rows + first_vertex, cols + first_vertex
     note = f"OGB raw folder: {len(nodes):,} graph(s), with edges as stored"
-    return counted_from(0, from_entries(rows, cols, None, (n, n)), note)
+    matrix = from_entries(rows, cols, None, (n, n))
+    return Collection(matrix, np.arange(n), (note,), sizes=np.array(nodes))
