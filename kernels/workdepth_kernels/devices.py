@@ -25,6 +25,15 @@ Array = Any  # NumPy, CuPy or torch; the last two are optional, so they cannot b
 #   gat      (out, h, score_dst, score_src, negative_slope)
 #   segment  (out, values)
 #   softmax  (out, values)
+# And those that only training needs, which may fill several. `gradients.py` says what each is for.
+#   winners            (out, winners, x, values)
+#   routed             (d_x, upstream, winners, labels, values)
+#   winning_dots       (d_values, upstream, x, winners)
+#   spread             (d_values, upstream, winners)
+#   softmax_gradient   (d_values, upstream, out)
+#   attention          (out, sloped, statistics, h, score_dst, score_src, negative_slope)
+#   attention_rows     (d_dst, records, upstream, out, sloped, statistics, score_dst)
+#   attention_columns  (d_h, d_src, upstream, h, score_src, records, negative_slope)
 Kernel = Callable[..., None]
 
 
@@ -47,8 +56,11 @@ class Device(Protocol):
     def upload(self, array: NDArray[Any]) -> Array:
         """The host array on this device, complete whichever stream uses it next."""
 
-    def empty(self, shape: tuple[int, ...], like: Array) -> Array:
-        """A new row-major array of the same kind and type as `like`."""
+    def empty(self, shape: tuple[int, ...], like: Array, dtype: str | None = None) -> Array:
+        """A new row-major array of the same kind as `like`, and by default of its type."""
+
+    def take(self, array: Array, order: Array) -> Array:
+        """array[order], for a row-major array and a permutation of its rows."""
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         """A row-major, item-aligned array of type `dtype`: `array` itself where it is one."""
@@ -61,6 +73,11 @@ class Device(Protocol):
 
     def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
         """Plan, upload and compile. The graph has entries, and the width is at least 1."""
+
+    def bind_training(
+        self, name: str, graph: PreparedGraph, problem: Problem, config: Config
+    ) -> Kernel:
+        """As `bind`, by whole or cut rows. `problem` is the one whose walk the kernel shares."""
 
 
 @cache
@@ -98,12 +115,10 @@ def is_torch(array: Array) -> bool:
 def host_array(array: Array) -> NDArray[Any]:
     """A NumPy array with the same contents, without a copy where they lie on the host."""
     if is_torch(array):
-        tensor = array.detach().cpu()
-        if str(tensor.dtype) != "torch.bfloat16":
-            return np.asarray(tensor.numpy(force=True))
-        import torch
-
-        return np.asarray(tensor.view(torch.int16).numpy()).view(numpy_dtype("bfloat16"))
+        if type_name(array.dtype) != "bfloat16":
+            return np.asarray(array.numpy(force=True))
+        bits = array.detach().view(torch_dtype("int16"))
+        return np.asarray(bits.numpy(force=True)).view(numpy_dtype("bfloat16"))
     return np.asarray(array if device_name(array) in (None, "cpu") else array.get())
 
 
@@ -114,3 +129,16 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 
         name = ml_dtypes.bfloat16
     return np.dtype(name)
+
+
+@cache
+def torch_dtype(name: str) -> Any:
+    import torch
+
+    return getattr(torch, name)
+
+
+@cache
+def type_name(dtype: Any) -> str:
+    """The name that NumPy, CuPy and torch share."""
+    return str(dtype).removeprefix("torch.")

@@ -3,33 +3,31 @@
 import numpy as np
 
 from . import shortcut
+from .checks import Call
 from .cost.choice import choose
 from .devices import Array, Device, Kernel
 from .graph import PreparedGraph
-from .operands import Operands, Shape
-from .plan import Indices
 from .problem import SCHEDULES, Config, Problem
 from .tuning import tuning_kernel
 
 Schedule = str | Config | None
 
+# Where among its arguments a kernel has arrays with one item for each entry.
+_PER_ENTRY = {"spmm": (2,), "sddmm": (0,), "gat": (), "segment": (1,), "softmax": (0, 1)}
 
-def run(
-    graph: PreparedGraph,
-    problem: Problem,
-    schedule: Schedule,
-    dense: Operands,
-    out: Array | None,
-    shape: Shape,
-    *inputs: Array,
-) -> Array:
+
+def run(call: Call, schedule: Schedule, out: Array | None, numbers: tuple[float, ...]) -> Array:
+    graph, problem, dense, shape, arrays = call
+    inputs = *arrays, *numbers
+
     def fill(target: Array) -> None:
         kernel = bound_kernel(graph, problem, schedule, dense.device)
         kernel(target, *inputs)
         if type(dense.leader) is np.ndarray and not graph.borrowed:
             shortcut.note(graph, (problem.op, problem.reduce, schedule), kernel, target, *inputs)
 
-    return dense.produce(out, shape, fill)
+    with dense.device.scope(dense.leader):
+        return dense.produce(out, shape, fill)
 
 
 def bound_kernel(
@@ -58,23 +56,25 @@ def _bind(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: De
         kernel = tuning_kernel(graph, problem, device)
     else:
         kernel = device.bind(graph, problem, resolve(graph, problem, schedule, device))
-    if graph.stored_at is None:
-        return kernel
-    return _in_stored_order(kernel, problem.op, graph.stored_at, device)
+    return in_stored_order(kernel, _PER_ENTRY[problem.op], graph, device)
 
 
-def _in_stored_order(kernel: Kernel, op: str, stored_at: Indices, device: Device) -> Kernel:
+def in_stored_order(
+    kernel: Kernel, per_entry: tuple[int, ...], graph: PreparedGraph, device: Device
+) -> Kernel:
     """Adapt a kernel, which works in CSR order, to entries that the caller stored in another."""
-    order = device.upload(stored_at)
+    if (stored_at := graph.stored_at) is None or not per_entry:
+        return kernel
+    order = graph.remember((device.name, "stored at"), lambda: device.upload(stored_at))
 
     def permuted(out: Array, *inputs: Array) -> None:
-        if op != "sddmm" and op != "gat" and inputs[-1] is not None:
-            inputs = (*inputs[:-1], inputs[-1][order])
-        if op in ("sddmm", "softmax"):
-            by_row = device.xp.empty_like(out)
-            kernel(by_row, *inputs)
+        by_row = device.xp.empty_like(out) if 0 in per_entry else out
+        ordered = (
+            device.take(each, order) if place in per_entry and each is not None else each
+            for place, each in enumerate(inputs, 1)
+        )
+        kernel(by_row, *ordered)
+        if by_row is not out:
             out[order] = by_row
-        else:
-            kernel(out, *inputs)
 
     return permuted

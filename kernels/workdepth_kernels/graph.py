@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from .plan import Indices, Packing, Plan, Tiles, cut_rows, edge_tiles, pack, who
 from .problem import Config
 
 T = TypeVar("T")
+BY_HANDLE: "WeakValueDictionary[int, PreparedGraph]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,14 +27,15 @@ class PreparedGraph:
     stored_at: Indices | None = None  # the caller's position of each entry, if not CSR order
     borrowed: bool = False  # the caller's own arrays, for one call: costly set-up cannot repay
     derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    rows: int = field(init=False)
+    nnz: int = field(init=False)
+    handle: int = field(init=False)  # its name in a program of `torch.compile`'s
 
-    @cached_property
-    def rows(self) -> int:
-        return len(self.row_offsets) - 1
-
-    @cached_property
-    def nnz(self) -> int:
-        return int(self.row_offsets[-1])
+    def __post_init__(self) -> None:
+        offsets = self.row_offsets
+        self.__dict__.update(rows=len(offsets) - 1, nnz=int(offsets[-1]), handle=id(self))
+        if not self.borrowed:
+            BY_HANDLE[self.handle] = self
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -45,28 +47,75 @@ class PreparedGraph:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"derived": {}}  # addresses mean nothing in another process
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()
+
     @property
     def transposed(self) -> "PreparedGraph":
         """The same entries, gathered by column. Per-entry arrays keep the caller's order."""
         return self.remember("transposed", self._transpose)
 
+    def adjoint(self, averages: bool, dtype: str) -> "PreparedGraph":
+        """The graph whose sum is the gradient of this one's sum, or of its mean.
+
+        It takes no per-entry arrays, so a symmetric graph serves as its own.
+        """
+        return (
+            self.remember(("adjoint", averages, dtype), lambda: self._adjoint(averages, dtype))
+            or self
+        )
+
+    def _adjoint(self, averages: bool, dtype: str) -> "PreparedGraph | None":
+        flipped = self._transpose()
+        values = flipped.values
+        if averages:
+            degrees = np.diff(self.row_offsets).astype(dtype)[flipped.column_indices]
+            values = np.divide(1 if values is None else values.astype(dtype), degrees, out=degrees)
+        parts = flipped.row_offsets, flipped.column_indices, values
+        own: tuple[Any, ...] = self.row_offsets, self.column_indices, self.values
+        if all(map(np.array_equal, own, parts)):  # type: ignore[arg-type]
+            return None
+        return PreparedGraph(*parts, self.rows, borrowed=self.borrowed)
+
     def _transpose(self) -> "PreparedGraph":
+        """A counting sort by column, which leaves each column's entries in the caller's order."""
         from scipy.sparse import csr_array
 
         assert self.column_indices is not None
         positions = np.arange(self.nnz, dtype=np.int32)
-        by_column = csr_array(
-            (positions, self.column_indices, self.row_offsets), self.shape
-        ).tocsc()
-        origins = by_column.data
+        if self.stored_at is None:
+            listed = csr_array((positions, self.column_indices, self.row_offsets), self.shape)
+            by_column = listed.tocsc()
+            origins = stored_at = by_column.data
+            columns = by_column.indices
+        else:
+            places, one_each = self.csr_positions(), np.arange(self.nnz + 1, dtype=np.int32)
+            listed = csr_array(
+                (places, self.column_indices[places], one_each), (self.nnz, self.cols)
+            )
+            by_column = listed.tocsc()
+            origins, stored_at = by_column.data, by_column.indices
+            columns = self.entry_rows()[origins]
         return PreparedGraph(
             by_column.indptr.astype(np.int32, copy=False),
-            by_column.indices.astype(np.int32, copy=False),
+            columns.astype(np.int32, copy=False),
             None if self.values is None else self.values[origins],
             self.rows,
-            origins if self.stored_at is None else self.stored_at[origins],
+            stored_at.astype(np.int32, copy=False),
             self.borrowed,
         )
+
+    def entry_rows(self) -> Indices:
+        """The row of each entry, in CSR order."""
+        return np.repeat(np.arange(self.rows, dtype=np.int32), np.diff(self.row_offsets))
+
+    def csr_positions(self) -> Indices:
+        """Where each of the caller's entries lies in CSR order."""
+        positions = np.arange(self.nnz, dtype=np.int32)
+        if self.stored_at is not None:
+            positions[self.stored_at] = positions.copy()
+        return positions
 
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """Return what `make` gives, calling it only the first time that `key` is asked for."""

@@ -1,12 +1,10 @@
 """Take the dense operands of one call: check them, and lay them out as the kernels need."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any
 
 import numpy as np
 
-from .devices import Array, device_name, get_device, is_sparse, is_torch, numpy_dtype
+from .devices import Array, device_name, get_device, is_sparse, is_torch, numpy_dtype, type_name
 from .problem import ITEM_BYTES
 
 Shape = tuple[int, ...]
@@ -20,7 +18,7 @@ class Operands:
     def __init__(self, name: str, leader: Array) -> None:
         self.leader, self.leader_name = leader, name
         self.device = get_device(_where(name, leader))
-        self.dtype = _type_name(leader.dtype)
+        self.dtype = type_name(leader.dtype)
         if self.dtype not in ITEM_BYTES:
             raise TypeError(f"{name}: expected one of {', '.join(ITEM_BYTES)}, got {self.dtype}")
         self.storage = self.device.storage(self.dtype)
@@ -64,7 +62,7 @@ class Operands:
         if array is not self.leader:
             if (where := _where(name, array)) != self.device.name:
                 raise self._two_devices(name, where)
-            dtype = _type_name(array.dtype)
+            dtype = type_name(array.dtype)
             if any_real_type and not dtype.startswith(("float", "bfloat", "int", "uint", "bool")):
                 raise TypeError(f"{name}: expected real numbers, got {dtype}")
             if not any_real_type and dtype != self.dtype:
@@ -104,7 +102,7 @@ def require_no_gradient(name: str, tensor: Array) -> None:
         import torch
 
         if torch.is_grad_enabled():
-            raise ValueError(f"{name}: requires a gradient, which is not computed; detach it")
+            raise ValueError(f"{name}: requires a gradient, which would be lost here; detach it")
 
 
 def _mark_changed(tensor: Array) -> None:
@@ -113,8 +111,3 @@ def _mark_changed(tensor: Array) -> None:
 
     if not tensor.is_inference():
         torch.autograd.graph.increment_version(tensor)
-
-
-@cache
-def _type_name(dtype: Any) -> str:
-    return str(dtype).removeprefix("torch.")

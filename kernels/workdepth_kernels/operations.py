@@ -4,18 +4,17 @@ Dense operands are NumPy, CuPy or torch arrays, and the result is of the same ki
 device and stream. An empty row gives 0, NaN propagates, and per-entry arrays are in the order in
 which the caller stored the entries. `schedule` names one of `SCHEDULES` or gives a whole `Config`;
 by default the cost model chooses, never one with atomics, and "tune" times its best few.
+On torch tensors, all five are differentiable.
 """
 
-from math import prod
 from typing import Any
 
+from .checks import check
 from .devices import Array, is_torch
 from .dispatch import Schedule, run
-from .graph import PreparedGraph
-from .operands import Operands, require_no_gradient
-from .problem import REDUCTIONS, Problem
+from .operands import require_no_gradient
+from .problem import REDUCTIONS
 from .shortcut import again
-from .structures import as_graph, as_segments
 
 
 def spmm(
@@ -35,21 +34,7 @@ def spmm(
     _require_reduction(reduce)
     if (result := again(a, ("spmm", reduce, schedule), out, x, values)) is not None:
         return result
-    dense = Operands("x", x)
-    graph = _graph(a, dense)
-    if graph is not a and values is None:
-        if is_torch(a):
-            require_no_gradient("a", a)
-        if dense.device.name == "cpu" and graph.values is not None:
-            dense.inputs.append(("a", graph.values))
-    tail = tuple(x.shape[1:])
-    weighted = values is not None or graph.values is not None
-    problem = Problem("spmm", prod(tail), dense.storage, reduce, weighted)
-    with dense.device.scope(x):
-        features = dense.take("x", x, (graph.cols, *tail))
-        if values is not None:
-            values = dense.take("values", values, (graph.nnz,), problem.accumulator)
-        return run(graph, problem, schedule, dense, out, (graph.rows, *tail), features, values)
+    return _apply("spmm", a, (x, values), reduce, out, schedule)
 
 
 def sddmm(
@@ -61,15 +46,7 @@ def sddmm(
     """
     if (result := again(a, ("sddmm", "sum", schedule), out, x, y)) is not None:
         return result
-    dense = Operands("x", x)
-    graph = _graph(a, dense)
-    if x.ndim != 2:
-        raise ValueError(f"x: expected shape ({graph.rows}, width), got {tuple(x.shape)}")
-    width = x.shape[1]
-    problem = Problem("sddmm", width, dense.storage)
-    with dense.device.scope(x):
-        inputs = dense.take("x", x, (graph.rows, width)), dense.take("y", y, (graph.cols, width))
-        return run(graph, problem, schedule, dense, out, (graph.nnz,), *inputs)
+    return _apply("sddmm", a, (x, y), "sum", out, schedule)
 
 
 def gat(
@@ -90,22 +67,11 @@ def gat(
     operands = h, score_dst, score_src, negative_slope
     if (result := again(a, ("gat", "sum", schedule), out, *operands)) is not None:
         return result
-    dense = Operands("h", h)
-    graph = _graph(a, dense)
-    if h.ndim != 3:
-        raise ValueError(f"h: expected shape ({graph.cols}, heads, k), got {tuple(h.shape)}")
-    if not hasattr(negative_slope, "__float__"):
+    if is_torch(negative_slope):
+        require_no_gradient("negative_slope", negative_slope)
+    if not isinstance(negative_slope, float) and not hasattr(negative_slope, "__float__"):
         raise TypeError(f"negative_slope: expected a number, got {negative_slope!r}")
-    _, heads, k = h.shape
-    problem = Problem("gat", heads * k, dense.storage, heads=heads)
-    with dense.device.scope(h):
-        inputs = (
-            dense.take("h", h, (graph.cols, heads, k)),
-            dense.take("score_dst", score_dst, (graph.rows, heads)),
-            dense.take("score_src", score_src, (graph.cols, heads)),
-            float(negative_slope),
-        )
-        return run(graph, problem, schedule, dense, out, (graph.rows, heads, k), *inputs)
+    return _apply("gat", a, operands[:3], "sum", out, schedule, float(negative_slope))
 
 
 def segment_reduce(
@@ -141,25 +107,23 @@ def _over_segments(
 ) -> Array:
     if (result := again(offsets, (op, reduce, schedule), out, values)) is not None:
         return result
-    dense = Operands("values", values)
-    segments = as_segments(offsets)
-    if segments is not offsets:
-        dense.require_here("offsets", offsets)
-    if values.ndim and len(values) != segments.nnz:
-        raise ValueError(f"offsets: end at {segments.nnz}, but values has {len(values)} rows")
-    tail = tuple(values.shape[1:])
-    problem = Problem(op, prod(tail), dense.storage, reduce)
-    shape = (segments.rows if op == "segment" else segments.nnz, *tail)
-    with dense.device.scope(values):
-        items = dense.take("values", values, (segments.nnz, *tail))
-        return run(segments, problem, schedule, dense, out, shape, items)
+    return _apply(op, offsets, (values,), reduce, out, schedule)
 
 
-def _graph(a: Any, dense: Operands) -> PreparedGraph:
-    graph = as_graph(a)
-    if graph is not a:
-        dense.require_here("a", a)
-    return graph
+def _apply(
+    op: str,
+    a: Any,
+    operands: tuple[Array, ...],
+    reduce: str,
+    out: Array | None,
+    schedule: Schedule,
+    *numbers: float,
+) -> Array:
+    if is_torch(operands[0]):
+        from .autograd import apply
+
+        return apply(op, a, operands, reduce, out, schedule, numbers)
+    return run(check(op, a, operands, reduce), schedule, out, numbers)
 
 
 def _require_reduction(reduce: str) -> None:

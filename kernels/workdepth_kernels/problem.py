@@ -43,6 +43,11 @@ class Problem(NamedTuple):
         return "float64" if self.dtype == "float64" else "float32"
 
     @property
+    def label(self) -> str:
+        """The type of an entry's number where it is held beside a sum: as wide as that."""
+        return "int64" if self.dtype == "float64" else "int32"
+
+    @property
     def gathers(self) -> bool:
         """Whether an entry names the dense row to read, rather than being one."""
         return self.op in ("spmm", "sddmm", "gat")

@@ -2,7 +2,6 @@
 
 import gc
 import mmap
-import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -40,7 +39,7 @@ class Tensor:
         self.stride = lambda: tuple(stride // size for stride in array.strides)
         self.element_size, self.numel = lambda: size, lambda: array.size
 
-    def new_empty(self, shape):
+    def new_empty(self, shape, dtype):
         return Tensor(self.cupy, self.cupy.empty(shape, self.array.dtype))
 
 
@@ -59,8 +58,8 @@ def launches(standin, monkeypatch):
 
 @pytest.fixture
 def torch_on_stream_77(monkeypatch):
-    streams = SimpleNamespace(current_stream=lambda index: SimpleNamespace(cuda_stream=77))
-    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=streams, Tensor=Tensor))
+    stream = SimpleNamespace(cuda_stream=77)
+    monkeypatch.setattr(pytest.importorskip("torch").cuda, "current_stream", lambda index: stream)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

@@ -157,8 +157,8 @@ def test_torch_in_gives_torch_out():
     wd.spmm(A, x, out=out)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
-    with pytest.raises(ValueError, match="x: requires a gradient"):
-        wd.spmm(A, x.clone().requires_grad_())
+    with pytest.raises(ValueError, match="a: requires a gradient"):
+        wd.prepare(dense.to_sparse_csr().requires_grad_())
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, hints: Hi
         )
         on_stored = stage(kernel, bounds, **way.fields, streams=hints.streams)
         on_given = stage(kernel, bounds, **way.csr_fields, streams=hints.streams)
-        merge, is_whole = _merge(graph, plan.merge, narrow, pitch), narrow.width == pitch
+        merge, is_whole = merge_tree(graph, plan.merge, narrow, pitch), narrow.width == pitch
 
         def run_pass(x: Array, out: Array, weights: Array, are_stored: bool) -> None:
             target = out if is_whole else out.reshape(-1, pitch)[:, part]
@@ -77,7 +77,7 @@ def _atomic(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints
         scratch_bytes=scratch_bytes(chunk, width * problem.item_bytes),
         streams=hints.streams,
     )
-    weights, merge = own_weights(graph, problem), _merge(graph, tiles.merge, problem, width)
+    weights, merge = own_weights(graph, problem), merge_tree(graph, tiles.merge, problem, width)
 
     def run(out: Array, x: Array, values: Array = None) -> None:
         partials = np.full((tiles.slots, width), IDENTITY[reduce], out.dtype)
@@ -138,7 +138,7 @@ def _gat(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -
         * problem.item_bytes,
         streams=hints.streams,
     )
-    merge = _merge(graph, plan.merge, problem, width)
+    merge = merge_tree(graph, plan.merge, problem, width)
     if not merge:
         return lambda out, h, dst, src, slope: attend(out, h, dst, src, slope=slope)
     slots = np.arange(plan.slots + 1, dtype=np.int32)
@@ -161,14 +161,16 @@ def _in_passes(graph: PreparedGraph, problem: Problem, config: Config, bind_pass
     return whole
 
 
-def _merge(graph: PreparedGraph, level: Plan | None, problem: Problem, pitch: int) -> Stage | None:
+def merge_tree(
+    graph: PreparedGraph, level: Plan | None, problem: Problem, pitch: int
+) -> Stage | None:
     """Finish rows from their partial results, level by level up the tree."""
     if not level:
         return None
     merging = Problem("segment", problem.width, problem.dtype, problem.reduce)
     fields = {"row_offsets": graph.row_offsets} | plan_fields(level)
     reduce = stage(aggregate_kernel(merging, pitch, 0), task_bounds(level, merging), **fields)
-    above = _merge(graph, level.merge, problem, pitch)
+    above = merge_tree(graph, level.merge, problem, pitch)
     if not above:
         return reduce
 
@@ -180,15 +182,20 @@ def _merge(graph: PreparedGraph, level: Plan | None, problem: Problem, pitch: in
     return run
 
 
+def slot_runs(plan: Plan) -> Plan:
+    """One piece for each cut row, whose items are that row's partial results."""
+    rows = plan.piece_rows[: plan.slots]
+    runs = np.flatnonzero(np.diff(rows, prepend=-1, append=-1)).astype(np.int32)
+    return Plan(runs[:-1], runs[1:], rows[runs[:-1]])
+
+
 def _rescale(plan: Plan, spans: Plan, problem: Problem) -> Stage:
     """Scale each slot's span of an array from the slot's own softmax to its whole row's."""
-    assert plan.rows is not None
-    changes = np.diff(plan.rows[: plan.slots], prepend=-1, append=-1)
-    runs, dtype, heads = np.flatnonzero(changes).astype(np.int32), problem.dtype, problem.heads
+    dtype, heads = problem.dtype, problem.heads
     share, scale = (
         stage(kernel, task_bounds(pieces, problem), **plan_fields(pieces))
         for kernel, pieces in [
-            (shares_kernel(dtype, heads), Plan(runs[:-1], runs[1:], None)),
+            (shares_kernel(dtype, heads), slot_runs(plan)),
             (rescale_kernel(dtype, heads, problem.width // heads), spans),
         ]
     )

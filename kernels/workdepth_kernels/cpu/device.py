@@ -8,7 +8,7 @@ from types import ModuleType
 import numpy as np
 
 from ..cost.profile import Profile, stored_or
-from ..devices import Array, Kernel, host_array, is_torch, numpy_dtype
+from ..devices import Array, Kernel, host_array, is_torch, numpy_dtype, torch_dtype
 from ..graph import PreparedGraph
 from ..problem import Config, Problem
 
@@ -53,8 +53,13 @@ class CpuDevice:
     def upload(self, array: Array) -> Array:
         return array
 
-    def empty(self, shape: tuple[int, ...], like: Array) -> Array:
-        return like.new_empty(shape) if is_torch(like) else new_array(shape, like.dtype)
+    def empty(self, shape: tuple[int, ...], like: Array, dtype: str | None = None) -> Array:
+        if is_torch(like):
+            return like.new_empty(shape, dtype=dtype and torch_dtype(dtype))
+        return new_array(shape, numpy_dtype(dtype) if dtype else like.dtype)
+
+    def take(self, array: Array, order: Array) -> Array:
+        return array[order]
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         flags = array.flags
@@ -76,3 +81,10 @@ class CpuDevice:
         from .binding import bind
 
         return bind(graph, problem, config, self.profile())
+
+    def bind_training(
+        self, name: str, graph: PreparedGraph, problem: Problem, config: Config
+    ) -> Kernel:
+        from .training import bind_training
+
+        return bind_training(name, graph, problem, config, self.profile())

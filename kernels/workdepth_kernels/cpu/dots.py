@@ -34,17 +34,41 @@ def store_dots(
     return result
 
 
+@primitive
+def add_head_sums(typing: Any, out: Any, at: Any, x: Dense, tile: Any, part: Any) -> Any:
+    """out[at + head] += the sum of that head's values in `tile`, which is a part of a row of x."""
+
+    def emit(context: Any, builder: Builder, *arguments: Value) -> None:
+        results, at, _, tile, part = arguments
+        heads = _by_head(builder, x, cgutils.unpack_tuple(builder, tile), part)
+        first = builder.add(at, x.locate(builder, part)[0])
+        step = 1 if len(heads) % _BLOCK else _BLOCK
+        for head in range(0, len(heads), step):
+            sums = _sum_lanes(builder, heads[head : head + step])
+            place = builder.gep(results, [builder.add(first, at.type(head))])
+            target = builder.bitcast(place, sums.type.as_pointer())
+            builder.store(builder.fadd(sums, builder.load(target, align=1)), target, align=1)
+
+    result: tuple[Any, Emit] = types.void, emit
+    return result
+
+
 def _products(builder: Builder, y: Dense, own: Value, *where: Value) -> Value:
-    """One vector whose lanes sum to the dot product, counting no overlapped value twice."""
+    """One vector whose lanes sum to the dot product."""
+    terms = [
+        builder.fmul(builder.extract_value(own, i), builder.load(pointer, align=1), flags=FUSABLE)
+        for i, pointer in enumerate(y.pointers(builder, *where))
+    ]
+    return _by_head(builder, y, terms, where[-1])[0]
+
+
+def _by_head(builder: Builder, y: Dense, vectors: list[Value], part: Value) -> list[Value]:
+    """For each head of a tile the sum of its vectors, counting no overlapped value twice."""
     shape = y.tiling
     positions = ir.VectorType(cgutils.int32_t, shape.lanes)
-    covered = builder.trunc(y.locate(builder, where[-1])[2], cgutils.int32_t)
-    terms = []
-    for i, pointer in enumerate(y.pointers(builder, *where)):
-        _, offset, repeated = shape.vectors[i]
-        term = builder.fmul(
-            builder.extract_value(own, i), builder.load(pointer, align=1), flags=FUSABLE
-        )
+    covered = builder.trunc(y.locate(builder, part)[2], cgutils.int32_t)
+    heads: list[list[Value]] = [[] for _ in range(shape.group)]
+    for term, (head, offset, repeated) in zip(vectors, shape.vectors, strict=True):
         most_covered = shape.passes * shape.span - shape.head_width
         if repeated or offset < most_covered:
             lanes = [offset + lane if lane >= repeated else -1 for lane in range(shape.lanes)]
@@ -52,8 +76,8 @@ def _products(builder: Builder, y: Dense, own: Value, *where: Value) -> Value:
                 ">=", lane_numbers(lanes), splat(builder, positions, covered)
             )
             term = builder.select(is_new, term, term.type(None))
-        terms.append(term)
-    return reduce(lambda a, b: builder.fadd(a, b, flags=FUSABLE), terms)
+        heads[head].append(term)
+    return [reduce(lambda a, b: builder.fadd(a, b, flags=FUSABLE), terms) for terms in heads]
 
 
 def _sum_lanes(builder: Builder, vectors: list[Value]) -> Value:

@@ -156,6 +156,18 @@ def constant_tile(typing: Any, x: Dense, number: Any) -> tuple[Any, Emit]:
 
 
 @primitive
+def label_tile(typing: Any, x: Dense, label: Any) -> tuple[Any, Emit]:
+    """A tile whose lanes hold an integer's bits: to be chosen and compared, never computed with."""
+
+    def emit(context: Any, builder: Builder, _: Value, number: Value) -> Value:
+        bits = builder.trunc(number, ir.IntType(x.tile.item.bitwidth))
+        vector = splat(builder, x.tile.vector, builder.bitcast(bits, x.tile.vector.element))
+        return cgutils.pack_array(builder, [vector] * len(x.tiling.vectors))
+
+    return x.tile, emit
+
+
+@primitive
 def head_weights(typing: Any, x: Dense, weights: Any, entry: Any, part: Any) -> tuple[Any, Emit]:
     """A tile in which each head's lanes hold `weights[entry, head]`."""
 

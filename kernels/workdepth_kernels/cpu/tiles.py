@@ -59,7 +59,7 @@ def elementwise(
     """Define `function` on tiles and numbers from what it does to single vectors."""
 
     def define(emit: Callable[..., Value]) -> Callable[..., Any]:
-        def typer(first: Any, second: Any = None) -> Any:
+        def typer(first: Any, second: Any = None, third: Any = None, fourth: Any = None) -> Any:
             return first if isinstance(first, Tile) else None
 
         def lower(context: Any, builder: Builder, signature: Any, arguments: Any) -> Value:
@@ -115,6 +115,33 @@ def larger(builder: Builder, kept: Value, new: Value) -> Value:
 @on_tiles
 def leaky_relu(builder: Builder, x: Value, slope: Value) -> Value:
     return builder.select(builder.fcmp_ordered(">", x, _constant(x, 0)), x, builder.fmul(x, slope))
+
+
+@on_tiles
+def leaky_slope(builder: Builder, x: Value, slope: Value) -> Value:
+    """The derivative of `leaky_relu`."""
+    return builder.select(builder.fcmp_ordered(">", x, _constant(x, 0)), _constant(x, 1), slope)
+
+
+def _displacing(comparison: str) -> Callable[..., Value]:
+    def emit(builder: Builder, new: Value, kept: Value, then: Value, otherwise: Value) -> Value:
+        """Only a better value displaces the kept one. The first NaN beats everything."""
+        is_better = builder.fcmp_unordered(comparison, new, kept)
+        wins = builder.and_(is_better, builder.fcmp_ordered("ord", kept, kept))
+        return builder.select(wins, then, otherwise)
+
+    return emit
+
+
+if_above, if_below = on_tiles(_displacing(">")), on_tiles(_displacing("<"))
+
+
+@on_tiles
+def if_same(builder: Builder, a: Value, b: Value, then: Value, otherwise: Value) -> Value:
+    """Compares bits, so the lanes may hold integers."""
+    bits = ir.IntType(32 if isinstance(a.type.element, ir.FloatType) else 64)
+    a, b = (builder.bitcast(each, ir.VectorType(bits, each.type.count)) for each in (a, b))
+    return builder.select(builder.icmp_signed("==", a, b), then, otherwise)
 
 
 @on_tiles

@@ -8,7 +8,7 @@ from functools import cached_property
 from types import ModuleType
 
 from ..cost.profile import Profile, stored_or
-from ..devices import Array, Kernel, is_torch, numpy_dtype
+from ..devices import Array, Kernel, is_torch, numpy_dtype, torch_dtype, type_name
 from ..graph import PreparedGraph
 from ..problem import Config, Problem
 from .calls import BINDERS
@@ -73,15 +73,20 @@ class CudaDevice:
         cuda, storage, size = self.xp.cuda, array.untyped_storage(), array.element_size()
         memory = cuda.UnownedMemory(storage.data_ptr(), storage.nbytes(), array, self.index)
         pointer = cuda.MemoryPointer(memory, array.storage_offset() * size if array.numel() else 0)
-        dtype = numpy_dtype(str(array.dtype).removeprefix("torch."))
+        dtype = numpy_dtype(type_name(array.dtype))
         strides = tuple(stride * size for stride in array.stride())
         return self.xp.ndarray(tuple(array.shape), dtype, pointer, strides)
 
     def upload(self, array: Array) -> Array:
         return self.xp.asarray(array, blocking=True)
 
-    def empty(self, shape: tuple[int, ...], like: Array) -> Array:
-        return like.new_empty(shape) if is_torch(like) else self.xp.empty(shape, like.dtype)
+    def empty(self, shape: tuple[int, ...], like: Array, dtype: str | None = None) -> Array:
+        if is_torch(like):
+            return like.new_empty(shape, dtype=dtype and torch_dtype(dtype))
+        return self.xp.empty(shape, numpy_dtype(dtype) if dtype else like.dtype)
+
+    def take(self, array: Array, order: Array) -> Array:
+        return array[order]
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         if array.flags.c_contiguous:
@@ -101,6 +106,11 @@ class CudaDevice:
         with self._context:
             kernel = BINDERS[variant.kernel](Uploads(self, graph, variant))
         return self._realigning(kernel, variant)
+
+    def bind_training(
+        self, name: str, graph: PreparedGraph, problem: Problem, config: Config
+    ) -> Kernel:
+        raise NotImplementedError(f"{problem.op}: this gradient is computed on the CPU only")
 
     def compile(self, wanted: Iterable[tuple[Problem, Config]]) -> None:
         """Compile these variants side by side, so that `bind` finds them ready."""
