@@ -15,6 +15,7 @@ from workdepth.graphs.generators.powerlaw import PowerLaw
 from workdepth.graphs.generators.random_graphs import Communities, RMat, Uniform
 from workdepth.graphs.generators.regular import Grid, Hub, Star
 from workdepth.graphs.generators.sampling import unweighted
+from workdepth.graphs.generators.tracks import Tracks
 from workdepth.graphs.graph import Graph, Matrix, check_indexable, check_size, counted_from
 from workdepth.graphs.specs import parse_value, split_settings
 from workdepth_kernels.cache import cache_folder
@@ -29,6 +30,7 @@ GENERATORS: Mapping[str, type[Generator]] = {
     "grid": Grid,
     "star": Star,
     "hub": Hub,
+    "tracks": Tracks,
 }
 
 CACHED_FROM_ENTRIES = 5_000_000
