@@ -5,7 +5,8 @@ import re
 import pytest
 
 from workdepth_kernels import SCHEDULES, Config
-from workdepth_kernels.cuda.variants import Variant
+from workdepth_kernels.cuda.training import TRAINING_BINDERS
+from workdepth_kernels.cuda.variants import TrainingVariant, Variant
 from workdepth_kernels.problem import ITEM_BYTES, REDUCTIONS, Problem
 
 nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
@@ -55,6 +56,35 @@ def test_no_variant_spills_or_has_a_stack_frame(op, schedule, architecture):
             variant = Variant(problem, Config(schedule, 1024, gathers=gathers))
             log, _ = build(variant.code, architecture)
             assert local_bytes(log) == 0, f"{problem}: {log}"
+
+
+TRAINING = {
+    "winners": "spmm",
+    "routed": "spmm",
+    "winning_dots": "sddmm",
+    "spread": "segment",
+    "softmax_gradient": "softmax",
+    "attention": "gat",
+    "attention_rows": "gat",
+    "attention_columns": "gat",
+}
+
+
+@pytest.mark.parametrize("name", TRAINING_BINDERS)
+@pytest.mark.parametrize(
+    ("dtype", "width", "gathers", "architecture"),
+    [
+        ("float32", 127, 8, "sm_80"),
+        ("bfloat16", 8, 8, "sm_90"),
+        ("float16", 1024, 4, "sm_80"),
+        ("float64", 1024, 4, "sm_90"),
+    ],
+)
+def test_nor_does_any_of_training(name, dtype, width, gathers, architecture):
+    problem = Problem(TRAINING[name], width, dtype, "max", weighted=TRAINING[name] == "spmm")
+    variant = TrainingVariant(problem, Config("cut", 1024, gathers=gathers), name)
+    log, _ = build(variant.code, architecture)
+    assert local_bytes(log) == 0, log
 
 
 def test_a_planted_stack_frame_is_seen():

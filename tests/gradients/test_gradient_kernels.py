@@ -16,7 +16,7 @@ CUT = wd.Config("cut", chunk=4, window=4, gathers=2)
 INF, NAN = np.inf, np.nan
 
 
-@pytest.fixture(params=["cpu"])
+@pytest.fixture(params=["cpu", "cuda"])
 def device(request, cuda):
     if request.param == "cpu" and "standin" not in cuda.__version__:
         pytest.skip("the CPU has been tested already")

@@ -17,7 +17,7 @@ Scratch = Callable[[int], Array]
 
 def reduce_pieces(uploads: Uploads) -> Kernel:
     variant, xp = uploads.variant, uploads.device.xp
-    traverse = _traversal(uploads)
+    traverse = traversal(uploads)
     columns, weights = uploads.columns(), uploads.weights()
     sources = uploads.sources() if variant.problem.weighted else None
 
@@ -49,23 +49,21 @@ def reduce_tiles(uploads: Uploads) -> Kernel:
 
 
 def gat_pieces(uploads: Uploads) -> Kernel:
-    problem, traverse = uploads.variant.problem, _traversal(uploads)
-    head_vectors = problem.width // problem.heads // uploads.variant.team.vector
-    fixed = uploads.columns(), problem.heads, head_vectors
+    traverse, fixed = traversal(uploads), (uploads.columns(), *uploads.variant.heads)
     return lambda out, *inputs: traverse(out, out, *inputs, *fixed)
 
 
 def softmax_pieces(uploads: Uploads) -> Kernel:
-    variant, traverse, scratch = uploads.variant, _traversal(uploads), _scratch(uploads)
+    variant, traverse, scratch = uploads.variant, traversal(uploads), _scratch(uploads)
     first, *merges = uploads.levels()
     cut_rows = sum(level.count - level.slots for level in merges)
-    normalise, grid = load(variant.code, "normalise_parts"), variant.grid(first.slots)
+    finish, grid = load(variant.code, "finish_parts"), variant.grid(first.slots)
     fixed = first.pieces, first.slots, variant.problem.width
 
-    def kernel(out: Array, values: Array) -> None:
+    def kernel(out: Array, *inputs: Array) -> None:
         totals = scratch(cut_rows)
-        traverse(totals, out, values)
-        normalise(grid, BLOCK, *fixed, totals, out, values)
+        traverse(totals, out, *inputs)
+        finish(grid, BLOCK, *fixed, totals, out, *inputs)
 
     return kernel
 
@@ -80,12 +78,12 @@ def sddmm_pieces(uploads: Uploads) -> Kernel:
     )
     blocks, fixed = variant.grid(level.count)[0], (level.pieces, level.count, problem.width)
 
-    def kernel(out: Array, x: Array, y: Array) -> None:
+    def kernel(out: Array, x: Array, y: Array, *more: Array) -> None:
         carry = out
         if problem.dtype != problem.accumulator:
             carry = xp.empty(out.shape, problem.accumulator) if passes > 1 else None
         for index in range(passes):
-            launch(blocks, BLOCK, *fixed, index, passes, carry, out, x, y, columns)
+            launch(blocks, BLOCK, *fixed, index, passes, carry, out, x, y, columns, *more)
 
     return kernel
 
@@ -97,31 +95,35 @@ BINDERS = {
 }
 
 
-def _traversal(uploads: Uploads) -> Kernel:
-    """Launch the first level with `arguments`, then merge its cut rows into `merged`."""
+def traversal(uploads: Uploads) -> Kernel:
+    """Launch the first level with `arguments`, then merge its cut rows into `merged`.
+
+    `also` are the further arguments of a merge that writes more than one array.
+    """
     variant, scratch = uploads.variant, _scratch(uploads)
     first, *merges = uploads.levels()
     launch, merge = load(variant.code, variant.kernel), _merges(uploads, merges)
     grid = variant.grid(first.count)
     fixed = first.pieces, first.count, first.slots, variant.problem.width
 
-    def traverse(merged: Array, *arguments: object) -> None:
+    def traverse(merged: Array, *arguments: object, also: tuple[object, ...] = ()) -> None:
         partials = scratch(first.slots)
         launch(grid, BLOCK, *fixed, partials, *arguments)
-        merge(merged, partials)
+        merge(merged, partials, *also)
 
     return traverse
 
 
-def _merges(uploads: Uploads, levels: list[Level]) -> Callable[[Array, Array], None]:
+def _merges(uploads: Uploads, levels: list[Level]) -> Kernel:
     variant, scratch = uploads.variant, _scratch(uploads)
     launch, width = load(variant.code, "merge_pieces"), variant.problem.width
     steps = [(variant.grid(level.count), level) for level in levels]
 
-    def merge(out: Array, parts: Array) -> None:
+    def merge(out: Array, parts: Array, *also: object) -> None:
         for grid, level in steps:
             partials = scratch(level.slots)
-            launch(grid, BLOCK, level.pieces, level.count, level.slots, width, partials, out, parts)
+            fixed = level.pieces, level.count, level.slots, width
+            launch(grid, BLOCK, *fixed, partials, out, parts, *also)
             parts = partials
 
     return merge

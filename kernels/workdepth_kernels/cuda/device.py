@@ -13,8 +13,9 @@ from ..graph import PreparedGraph
 from ..problem import Config, Problem
 from .calls import BINDERS
 from .launch import load
+from .training import TRAINING_BINDERS
 from .uploads import Uploads
-from .variants import Variant
+from .variants import TrainingVariant, Variant
 
 _ROW_BYTES_LIMIT = 2**32  # a row's pitch is one register
 
@@ -100,17 +101,29 @@ class CudaDevice:
         self.xp.cuda.get_current_stream().synchronize()
 
     def bind(self, graph: PreparedGraph, problem: Problem, config: Config) -> Kernel:
-        if problem.width * problem.item_bytes >= _ROW_BYTES_LIMIT:
-            raise ValueError(f"width: on CUDA a dense row must be under 4 GiB, got {problem.width}")
         variant = Variant(problem, config)
         with self._context:
-            kernel = BINDERS[variant.kernel](Uploads(self, graph, variant))
+            kernel = BINDERS[variant.kernel](self._uploads(graph, variant))
         return self._realigning(kernel, variant)
 
     def bind_training(
         self, name: str, graph: PreparedGraph, problem: Problem, config: Config
     ) -> Kernel:
-        raise NotImplementedError(f"{problem.op}: this gradient is computed on the CPU only")
+        variant = TrainingVariant(problem, config, name)
+        with self._context:
+            kernel = TRAINING_BINDERS[name](self._uploads(graph, variant))
+        vector, ndarray = variant.team.vector, self.xp.ndarray
+
+        def aligned(x: Array) -> Array:
+            return self._aligned(x, min(16, vector * x.itemsize)) if type(x) is ndarray else x
+
+        return lambda *arrays: kernel(*map(aligned, arrays))  # outputs are new, so never copied
+
+    def _uploads(self, graph: PreparedGraph, variant: Variant) -> Uploads:
+        problem = variant.problem
+        if problem.width * problem.item_bytes >= _ROW_BYTES_LIMIT:
+            raise ValueError(f"width: on CUDA a dense row must be under 4 GiB, got {problem.width}")
+        return Uploads(self, graph, variant)
 
     def compile(self, wanted: Iterable[tuple[Problem, Config]]) -> None:
         """Compile these variants side by side, so that `bind` finds them ready."""

@@ -2,7 +2,7 @@
 //
 // values and out are (nnz, width). A team walks its piece once for the peak and the sum. If the
 // piece is a whole segment it walks it again at once, out of cache, to write the weights. The
-// parts of a cut segment merge through the tree into `totals`, and `normalise_parts` writes them.
+// parts of a cut segment merge through the tree into `totals`, and `finish_parts` writes them.
 // The pieces of this plan number the cut segments in place of rows, which keeps `totals` small.
 //
 // Work: two exponentials per value. Depth: the traversal's, and one more walk.
@@ -70,21 +70,12 @@ KERNEL merge_pieces(const int4* pieces, int count, int slots, int width, Softmax
                     Softmax* totals, const Softmax* parts) {
   const Piece piece(pieces, count, slots);
   const Slice slice(width, this_pass());
-  const auto states = merge_parts(piece, slice, partials, parts);
-  UNROLL for (int r = 0; r < REPEAT; ++r) {
-    if (piece.finishes && this_worker() == 0 && slice.has(r)) {
-      *slice.at(totals, piece.row, r) = states[r];
-    }
-  }
+  store_states(piece, slice, totals, merge_parts(piece, slice, partials, parts));
 }
 
-KERNEL normalise_parts(const int4* pieces, int slots, int width, const Softmax* totals, Item* out,
-                       const Item* values) {
+KERNEL finish_parts(const int4* pieces, int slots, int width, const Softmax* totals, Item* out,
+                    const Item* values) {
   const Piece piece(pieces, slots, slots);
   const Slice slice(width, this_pass());
-  States<Softmax> states;
-  UNROLL for (int r = 0; r < REPEAT; ++r) {
-    if (piece.is_part && slice.has(r)) states[r] = *slice.at(totals, piece.row, r);
-  }
-  normalise(piece.start, piece.length, slice, out, values, states);
+  normalise(piece.start, piece.length, slice, out, values, load_states(piece, slice, totals));
 }

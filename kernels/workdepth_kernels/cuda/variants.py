@@ -1,5 +1,6 @@
 """Which file and constants make the kernels for a problem. Needs neither CuPy nor a GPU."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -37,6 +38,12 @@ class Variant:
         return self.team.passes(self.problem.width)
 
     @property
+    def heads(self) -> tuple[int, int]:
+        """GAT's heads, and the vectors in each."""
+        problem = self.problem
+        return problem.heads, problem.width // problem.heads // self.team.vector
+
+    @property
     def state_width(self) -> int:
         """The accumulator values in one partial result."""
         width = self.problem.width
@@ -52,7 +59,7 @@ class Variant:
 
     @cached_property
     def code(self) -> str:
-        problem, shape = self.problem, self.team
+        problem = self.problem
         file, constants = problem.op, dict[str, int]()
         if problem.op == "sddmm":
             constants = {"IS_SLICED": self.passes > 1}
@@ -64,6 +71,10 @@ class Variant:
                 "HAS_WEIGHTS": problem.weighted,
                 **{f"IS_{name.upper()}": problem.reduce == name for name in ("mean", "max", "min")},
             }
+        return self._source(file, constants)
+
+    def _source(self, file: str, constants: Mapping[str, int | str]) -> str:
+        problem, shape = self.problem, self.team
         return read(
             Path(__file__).with_name(f"{file}.cu"),
             Item=problem.dtype,
@@ -81,3 +92,34 @@ class Variant:
         """A team for each piece along x, and the passes along y and z."""
         layers = -(-self.passes // _MOST_GRID_Y)
         return -(-pieces * self.team.size // BLOCK), -(-self.passes // layers), layers
+
+
+@dataclass(frozen=True)
+class TrainingVariant(Variant):
+    """A kernel that only training needs, on the team of the problem whose walk it shares."""
+
+    name: str  # of its file
+
+    @property
+    def state_width(self) -> int:
+        width = self.problem.width
+        vectors = width // self.team.vector
+        extra = {"winners": width, "attention": width + 4 * vectors, "attention_columns": vectors}
+        return width + extra.get(self.name, 0)
+
+    @property
+    def kernel(self) -> str:
+        return f"{self.name}_pieces"
+
+    @cached_property
+    def code(self) -> str:
+        problem = self.problem
+        reduce = "sum" if self.name == "routed" else problem.reduce
+        constants: dict[str, int | str] = {
+            "Label": problem.label,
+            "IS_SLICED": problem.op == "sddmm" and self.passes > 1,
+            "HAS_COLUMNS": problem.gathers,
+            "HAS_WEIGHTS": problem.weighted,
+            **{f"IS_{name.upper()}": reduce == name for name in ("mean", "max", "min")},
+        }
+        return self._source(self.name, constants)

@@ -115,6 +115,14 @@ def copyto(dst, src):
     runtime.made_up_clock.advance()
 
 
+def multiply(a, b, out=None, casting="same_kind"):
+    if out is None:
+        return _upload(_items_of(a) * _items_of(b))
+    np.multiply(_items_of(a), _items_of(b), _items_of(out), casting=casting)
+    runtime.made_up_clock.advance()
+    return out
+
+
 def take(a, indices):
     return _upload(np.take(_items_of(a), _items_of(indices)))
 
