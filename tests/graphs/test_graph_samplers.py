@@ -136,6 +136,7 @@ def test_a_batch_of_all_the_molecules_has_every_bond(public_data):
         ("neighbours:batch=1e30@karate", "batch must be from 1"),
         ("layerwise:layer=3@karate", "from 1 to layers=2"),
         ("layerwise:layers=1e6@karate", "at most 1,024"),
+        ("layerwise:batch=1e6,fanout=1e6@karate", "is over 100,000,000"),
         ("layerwise@uniform:n=5,degree=0", "not all 0"),
         ("clusters:batch=10@karate", "multiple of parts=4"),
         ("neighbours@neighbours:batch=2@karate", "one set of vertices"),

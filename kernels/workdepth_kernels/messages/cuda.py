@@ -48,7 +48,7 @@ def bind(
         is_direct = problem.dtype == dtype and out.data.ptr % 16 == 0
         result = out if is_direct else xp.empty(out.shape, dtype)
         partials = xp.empty((first.slots, width), dtype) if merge else result
-        weights = (own_weights if values is None else values) if problem.weighted else result
+        weights: Array = (own_weights if values is None else values) if problem.weighted else result
         widened = [array.astype(dtype, copy=False) for array in (weights, *arrays)]
         kernel[blocks, BLOCK, cuda.external_stream(xp.cuda.get_current_stream().ptr)](
             *map(_flat, (first.pieces, columns, partials, result)),

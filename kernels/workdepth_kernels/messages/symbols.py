@@ -82,7 +82,7 @@ def _refuse_rows(*_: Any, **__: Any) -> NoReturn:
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(exponent, Real) and abs(exponent) <= _MOST_MULTIPLIED:
+    if isinstance(exponent, Real) and abs(float(exponent)) <= _MOST_MULTIPLIED:
         if float(exponent) == 0.5:
             return apply("sqrt", base)
         if float(exponent).is_integer():

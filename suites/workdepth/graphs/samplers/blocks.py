@@ -19,7 +19,7 @@ from workdepth.graphs.generators.sampling import offsets_of
 from workdepth.graphs.graph import Array, Graph, Matrix
 from workdepth.graphs.orders import _vertex_order
 
-MOST_LAYERS = 1024
+MOST_LAYERS, MOST_DRAWS = 1024, 10**8
 
 
 class Block(NamedTuple):
@@ -139,15 +139,19 @@ class Layerwise(_ByLayer):
     Each draw weighs 1 / (t q[u]), so that a block's product is an unbiased estimate.
     """
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.fanout * self.batch <= MOST_DRAWS, f"fanout * batch is over {MOST_DRAWS:,}")
+
     def drawing(self, graph: Matrix) -> Draw:
         norms = np.bincount(graph.indices, np.square(graph.data, dtype=float), graph.shape[1])
         require(0 < norms.sum() < np.inf, "layerwise needs finite values that are not all 0")
         t, q = self.fanout * self.batch, norms / norms.sum()
-        drawable = np.flatnonzero(q)
+        running = np.cumsum(q)
 
         def draw(rows: Array, random: Random) -> Block:
-            times = random.multinomial(t, q[drawable])
-            cols, times = drawable[times > 0], times[times > 0]
+            drawn = running.searchsorted(np.sort(random.random(t)) * running[-1], "right")
+            cols, times = np.unique(drawn, return_counts=True)
             matrix = _between(graph, rows, cols)
             matrix.data = matrix.data * (times / (t * q[cols]))[matrix.indices]
             return Block(matrix, rows, cols)

@@ -2,4 +2,6 @@
 
 from workdepth.bench.operation import Operation
 
-OPERATIONS: dict[str, Operation] = {}
+from .epoch import EPOCH
+
+OPERATIONS: dict[str, Operation] = {"epoch": EPOCH}
