@@ -6,7 +6,7 @@ import typer
 
 from workdepth.errors import UsageError
 
-from . import gpu, inspecting, measuring, predicting, reporting
+from . import gpu, inspecting, measuring, partitioning, predicting, reporting
 
 app = typer.Typer(
     help="Benchmark sparse kernels against their peers and their work/depth predictions.",
@@ -20,6 +20,7 @@ for command in (
     reporting.plot,
     reporting.compare,
     inspecting.describe,
+    partitioning.partition,
     predicting.predict,
     measuring.check,
     measuring.rerun,

@@ -2,7 +2,7 @@
 
 from workdepth.graphs.partitions.methods import EDGE_CUTS, METHODS, VERTEX_CUTS, partition
 from workdepth.graphs.partitions.placement import Partition
-from workdepth.graphs.partitions.quality import Quality, expected_quality, quality
+from workdepth.graphs.partitions.quality import Quality, expected_quality, figures, quality
 
 __all__ = [
     "EDGE_CUTS",
@@ -11,6 +11,7 @@ __all__ = [
     "Partition",
     "Quality",
     "expected_quality",
+    "figures",
     "partition",
     "quality",
 ]

@@ -1,7 +1,8 @@
-"""PowerGraph's greedy vertex cut (Gonzalez et al., 2012). Work m p, depth m.
+"""A greedy vertex cut, after PowerGraph (Gonzalez et al., 2012). Work m p, depth m.
 
 Each edge in turn goes to the least loaded of the parts that hold both its ends. Failing that, of
-those that hold the end with more edges still to place; then the other end; then of all parts.
+those that hold the end with fewer edges still to place; then the other end; then of all parts.
+PowerGraph follows the end with more, which copies the many leaves to spare the few hubs.
 A full part takes no more, or the whole of a star would follow its hub.
 """
 
@@ -21,11 +22,11 @@ def place_greedily(us: Array, vs: Array, vertices: int, parts: int) -> Array:
     load, capacity = np.zeros(parts, np.int64), int(np.ceil(FULL * len(us) / parts))
     placed = np.empty(len(us), np.int32)
     for edge, (u, v) in enumerate(zip(us, vs)):  # noqa: B905 (Numba's zip has no `strict`)
-        busier, other = (u, v) if unplaced[u] >= unplaced[v] else (v, u)
+        lesser, other = (u, v) if unplaced[u] <= unplaced[v] else (v, u)
         best, best_score = 0, -1
         for part in range(parts):
             byte, bit = part >> 3, part & 7
-            liking = 2 * (holds[busier, byte] >> bit & 1) + (holds[other, byte] >> bit & 1)
+            liking = 2 * (holds[lesser, byte] >> bit & 1) + (holds[other, byte] >> bit & 1)
             room = capacity - load[part]
             score = liking * capacity + room if room else -1
             if score > best_score:

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 
 from workdepth.extras import install_line
 from workdepth.graphs.graph import Array, Matrix
-from workdepth.graphs.hashing import hashed_below
+from workdepth.graphs.hashing import hashed, hashed_below
 from workdepth.graphs.options import GraphError
 from workdepth.graphs.partitions.placement import Ends, Partition
 
@@ -40,7 +40,7 @@ def _metis(ends: Ends, parts: int, seed: int) -> Array:
         parts,
         pymetis.CSRAdjacency(both.indptr, both.indices),
         vweights=1 + ends.count(ends.row),
-        options=pymetis.Options(seed=seed),
+        options=pymetis.Options(seed=seed % 2**31),
     )
     return np.asarray(found.vertex_part, np.int32)
 
@@ -82,6 +82,8 @@ VERTEX_CUTS: Mapping[str, Callable[[Array, Array, int, int, int], Array]] = {
 """Each places the edges, and a vertex's master lies with one of its edges, taken at random."""
 
 METHODS = (*EDGE_CUTS, *VERTEX_CUTS)
+HASHED = ("random-edge-cut", "random-vertex-cut", "grid")
+"""Those that place an entry without seeing any other."""
 
 
 def check_request(parts: int, method: str, seed: int) -> None:
@@ -89,8 +91,8 @@ def check_request(parts: int, method: str, seed: int) -> None:
         raise GraphError(f"unknown method {method!r}; the methods are {', '.join(METHODS)}")
     if not 1 <= parts <= MOST_PARTS:
         raise GraphError(f"parts must be from 1 to {MOST_PARTS:,}, not {parts:,}")
-    if not 0 <= seed < 2**31:
-        raise GraphError(f"seed must be from 0 to {2**31 - 1:,}, not {seed:,}")
+    if not 0 <= seed < 2**63:
+        raise GraphError(f"seed must be from 0 to 2**63 - 1, not {seed:,}")
 
 
 def partition(matrix: Matrix, parts: int, method: str, seed: int = 0) -> Partition:
@@ -105,9 +107,19 @@ def partition(matrix: Matrix, parts: int, method: str, seed: int = 0) -> Partiti
     order = np.random.default_rng(seed).permutation(len(u))
     edge_part = np.empty(len(u), np.int32)
     edge_part[order] = VERTEX_CUTS[method](u[order], v[order], ends.vertices, parts, seed)
-    latest = np.full(ends.vertices, -1)
-    for end in (u, v):
-        np.maximum.at(latest, end[order], np.arange(len(order)))
-    masters = _hash_vertices(ends, parts, seed)
-    masters[latest >= 0] = edge_part[order[latest[latest >= 0]]]
-    return Partition(ends, parts, False, masters, edge_part[edge_of])
+    owners = masters(master_bids(ends, edge_part[edge_of], seed), parts, seed)
+    return Partition(ends, parts, False, owners, edge_part[edge_of])
+
+
+def master_bids(ends: Ends, entry_part: Array, seed: int) -> Array:
+    """Each edge bids a random number, with its part in the low bits. A vertex's highest, or -1."""
+    luck = (hashed(seed, *ends.ordered(), 0) >> 16).astype(np.int64)
+    bids, highest = luck * MOST_PARTS + entry_part, np.full(ends.vertices, -1)
+    for end in (ends.row, ends.column):
+        np.maximum.at(highest, end, bids)
+    return highest
+
+
+def masters(bids: Array, parts: int, seed: int) -> Array:
+    isolated = hashed_owners(np.arange(len(bids)), parts, seed)
+    return np.where(bids < 0, isolated, bids % MOST_PARTS).astype(np.int32)

@@ -24,9 +24,12 @@ class Ends:
         row = np.repeat(np.arange(rows), np.diff(matrix.indptr))
         return cls(first_column + cols, row, matrix.indices.astype(np.int64) + first_column)
 
+    def ordered(self) -> tuple[Array, Array]:
+        return np.minimum(self.row, self.column), np.maximum(self.row, self.column)
+
     def edges(self) -> tuple[Array, Array, Array]:
         """Each edge's two ends, and each entry's edge. An entry and its reverse are one edge."""
-        low, high = np.minimum(self.row, self.column), np.maximum(self.row, self.column)
+        low, high = self.ordered()
         pairs, edge_of = np.unique(low << 32 | high, return_inverse=True)
         return pairs >> 32, pairs & 0xFFFFFFFF, edge_of
 

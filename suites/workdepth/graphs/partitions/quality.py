@@ -1,6 +1,6 @@
 """What a partition costs, counted; and what hashing is expected to cost, by formula."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -33,6 +33,14 @@ def quality(cut: Partition, vertex_bytes: int) -> Quality:
         balance=float(loads.max() / loads.mean()) if loads.any() else 1.0,
         bytes_per_layer=(cut.readers.nnz + cut.writers.nnz) * vertex_bytes,
     )
+
+
+def figures(cut: Partition, vertex_bytes: int) -> dict[str, float]:
+    """Each figure of `Quality` by name, and its expected value as `expected_NAME`."""
+    expected = asdict(expected_quality(cut, vertex_bytes))
+    return asdict(quality(cut, vertex_bytes)) | {
+        f"expected_{name}": value for name, value in expected.items()
+    }
 
 
 def expected_quality(cut: Partition, vertex_bytes: int) -> Quality:
