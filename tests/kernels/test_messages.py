@@ -124,6 +124,13 @@ def test_other_kinds_of_function_are_followed():
         np.testing.assert_allclose(got, by_definition(A, gate, DST, (SRC, OTHER)))
 
 
+def guarded(dst, src, w):
+    try:
+        return math.log(src)
+    except ValueError:
+        return 0
+
+
 def endless(dst, src, w):
     while src > 1:
         src = src / 2
@@ -149,8 +156,9 @@ def endless(dst, src, w):
         (lambda dst, src, w: src * RNG.random(), "random", "RNG"),
         (lambda dst, src, w: missing(src), "NameError", "missing"),  # noqa: F821
         (lambda dst, src, w: int(src), "only the kernel", "int("),
-        (lambda dst, src, w: (dst, src), "return one number", "(dst, src)"),
-        (lambda dst, src: src, r"take \(dst, src, weight\)", "lambda dst, src:"),
+        (lambda dst, src, w: (dst, src), "got tuple", "(dst, src)"),
+        (lambda dst, src: src, r"takes \(dst, src, weight\)", "lambda dst, src:"),
+        (guarded, "try or with", "def guarded"),
         (endless, "fixed count", "while src > 1"),
     ],
 )
@@ -190,3 +198,7 @@ def test_torch_tensors_and_functions_work_but_gradients_are_refused():
     with torch.no_grad():
         expected = torch.tensor(by_definition(A, gate, DST, (SRC, OTHER)))
         torch.testing.assert_close(call(dst, (key, value)), expected)
+        compiled = torch.compile(lambda dst: 2 * call(dst, (key, value)), backend="eager")
+        torch.testing.assert_close(compiled(dst), 2 * expected)
+        with pytest.raises(TypeError, match="random"):
+            wd.aggregate(A, lambda dst, src, w: src * torch.rand(1).item(), dst, key)

@@ -18,7 +18,7 @@ from numba.core import cgutils
 
 from ..cost.cpu_tiles import cache_hints, plain
 from ..cpu.aggregate import combine
-from ..cpu.binding import _merge
+from ..cpu.binding import merge_tree
 from ..cpu.launch import NOTHING, Call, compile_kernel, stage
 from ..cpu.memory import Dense, Emit, constant_tile, dense, pointer, prefetch, primitive, tiled
 from ..cpu.tiles import Builder, Value, splat
@@ -48,7 +48,7 @@ def bind(
         way.plan, gathered._replace(width=gathered.width + width * len(formula.steps) // 2)
     )
     on_stored, on_given = (stage(kernel, bounds, **each) for each in (way.fields, way.csr_fields))
-    merge, own_weights = _merge(graph, way.plan.merge, problem, width), way.weights
+    merge, own_weights = merge_tree(graph, way.plan.merge, problem, width), way.weights
 
     def run(out: Array, arrays: list[Array], numbers: list[float], values: Array) -> None:
         addresses = np.array([array.ctypes.data for array in arrays], np.int64)

@@ -1,14 +1,16 @@
 """`aggregate`: SpMM with a message of the caller's own."""
 
+import sys
 from math import prod
 from typing import Any
 
 from ..devices import Array, Device, Kernel, is_torch
-from ..dispatch import Schedule, _in_stored_order, resolve
+from ..dispatch import Schedule, in_stored_order, resolve
 from ..graph import PreparedGraph
 from ..operands import Operands
-from ..operations import _graph, _require_reduction
+from ..operations import _require_reduction
 from ..problem import Config, Problem
+from ..structures import as_graph
 from .formula import Formula
 from .tracing import Message, trace
 
@@ -32,6 +34,9 @@ def aggregate(
     a: (rows, cols), x_dst and out: (rows, ...), x_src: (cols, ...). Either may be a tuple of such
     arrays, and `message` then gets a tuple of numbers. The rest is as in `spmm`.
     """
+    if (torch := sys.modules.get("torch")) and torch.compiler.is_compiling():
+        eager = torch.compiler.disable(aggregate)
+        return eager(a, message, x_dst, x_src, reduce, values, out, schedule=schedule)
     _require_reduction(reduce)
     name = schedule.schedule if isinstance(schedule, Config) else schedule
     if name is not None and name not in _SCHEDULES:
@@ -42,14 +47,11 @@ def aggregate(
     _refuse_gradients([*dsts.values(), *srcs.values(), ("values", values), ("a", a)])
     label, leader = srcs["src0"]
     dense = Operands(label, leader)
-    graph, tail = _graph(a, dense), tuple(leader.shape[1:])
-    if (
-        graph is not a
-        and values is None
-        and dense.device.name == "cpu"
-        and graph.values is not None
-    ):
-        dense.inputs.append(("a", graph.values))
+    graph, tail = as_graph(a), tuple(leader.shape[1:])
+    if graph is not a:
+        dense.require_here("a", a)
+        if values is None and dense.device.name == "cpu" and graph.values is not None:
+            dense.inputs.append(("a", graph.values))
     problem = Problem("spmm", prod(tail), dense.storage, reduce)
 
     with dense.device.scope(leader):
@@ -106,6 +108,4 @@ def _bind(
     # The schedule is that of an SpMM which gathers as many bytes.
     gathered = problem._replace(width=problem.width * max(1, len(formula.reads("src"))))
     kernel = bind(graph, problem, resolve(graph, gathered, schedule, device), device, formula)
-    if graph.stored_at is None or not problem.weighted:
-        return kernel
-    return _in_stored_order(kernel, problem.op, graph.stored_at, device)
+    return in_stored_order(kernel, (3,) if problem.weighted else (), graph, device)

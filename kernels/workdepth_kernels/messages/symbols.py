@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import reduce
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -53,17 +53,16 @@ def apply(name: str, *arguments: Any) -> Any:
     if name not in OPERATIONS:
         _refuse_unknown(name)
     if len(arguments) != OPERATIONS[name]:
-        raise TypeError(
-            f"{name} takes {OPERATIONS[name]} in a message, not {len(arguments)} numbers"
-        )
+        raise TypeError(f"{name} takes {OPERATIONS[name]} argument(s) here, not {len(arguments)}")
     tape = next(each.tape for each in arguments if isinstance(each, Symbol))
     return tape.note(name, *arguments)
 
 
-def _dispatched(function: Any, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    if options and function.__name__ in _KNOWN:
-        raise TypeError(f"{function.__name__} takes no {next(iter(options))}= in a message")
-    return apply(function.__name__, *inputs)
+def _dispatched(name: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    given = [key for key, value in options.items() if value is not False]  # torch adds inplace=
+    if given and name in _KNOWN:
+        raise TypeError(f"{name} takes no {given[0]}= in a message")
+    return apply(name, *inputs)
 
 
 def _refuse_unknown(name: str) -> NoReturn:
@@ -134,7 +133,10 @@ class Symbol:
         raise Undecided(self)
 
     def __float__(self) -> NoReturn:
-        raise TypeError("this needs a feature's value in Python, but only the kernel has it")
+        raise TypeError(
+            "this needs a feature's value in Python, but only the kernel has it. In an object's "
+            "method, NumPy's functions work where math's do not"
+        )
 
     __index__ = __float__
 
@@ -143,19 +145,19 @@ class Symbol:
             raise AttributeError(name)
         if name not in _KNOWN:
             _refuse_unknown(name)
-        return partial(apply, name, self)
+        return lambda *others, **options: _dispatched(name, (self, *others), options)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__":
             _refuse_rows()
-        return _dispatched(ufunc, inputs, options)
+        return _dispatched(ufunc.__name__, inputs, options)
 
     def __array_function__(self, function: Any, _: Any, inputs: Any, options: Any) -> Any:
-        return _dispatched(function, inputs, options)
+        return _dispatched(function.__name__, inputs, options)
 
     @classmethod
     def __torch_function__(cls, function: Any, _: Any, inputs: Any, options: Any = None) -> Any:
-        return _dispatched(function, inputs, options or {})
+        return _dispatched(function.__name__, inputs, options or {})
 
 
 _SYNONYMS = {

@@ -5,6 +5,7 @@ is current, nothing holds on to it, and two functions with one formula share a k
 """
 
 import builtins
+import dis
 import math
 import traceback
 from collections.abc import Callable
@@ -58,7 +59,7 @@ def _explained(message: Message, error: Exception) -> str:
     if type(error) is not TypeError:
         cause = f"{type(error).__name__}: {cause}"
     if not lines:
-        cause = f"it must take (dst, src, weight) and return one number: {cause}"
+        cause += ". A message takes (dst, src, weight) and returns one number"
         if isinstance(message, FunctionType):
             lines = [(message.__code__, message.__code__.co_firstlineno)]
     place = [traceback.FrameSummary(code.co_filename, line, code.co_name) for code, line in lines]
@@ -75,7 +76,8 @@ def _on_symbols(thing: Any) -> Any:
         return _Module(thing)
     thing = getattr(thing, "py_func", thing)  # of one that Numba has compiled
     owner = type(getattr(thing, "__self__", thing)).__module__
-    if owner.startswith(("random", "numpy.random")):
+    is_torchs = isinstance(thing, BuiltinFunctionType) and thing.__name__.startswith("rand")
+    if owner.startswith(("random", "numpy.random")) or is_torchs:
         raise TypeError("a message cannot draw random numbers; draw them first, as values")
     if isinstance(thing, FunctionType) and not _is_library(thing.__module__):
         return lambda *arguments, **options: _rebuilt(thing)(*arguments, **options)
@@ -90,11 +92,17 @@ def _on_symbols(thing: Any) -> Any:
 
 def _rebuilt(function: FunctionType) -> FunctionType:
     """The same code, with all that it reads from outside passed through `_on_symbols`."""
-    cells = tuple(CellType(_on_symbols(cell.cell_contents)) for cell in function.__closure__ or ())
+    if dis.opmap["PUSH_EXC_INFO"] in function.__code__.co_code[::2]:
+        raise TypeError(f"{function.__name__} uses try or with, but a kernel raises no exceptions")
+    cells = tuple(map(_rebuilt_cell, function.__closure__ or ()))
     defaults = tuple(map(_on_symbols, function.__defaults__ or ()))
     copy = FunctionType(function.__code__, _Globals(function.__globals__), None, defaults, cells)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy
+
+
+def _rebuilt_cell(cell: CellType) -> CellType:
+    return cell if cell == CellType() else CellType(_on_symbols(cell.cell_contents))
 
 
 class _Globals(dict[str, Any]):

@@ -44,7 +44,7 @@ def _draw(run: Run, x: str, scale: Scale, fixed: str) -> Figure | None:
     rows = rows.assign(look=rows["impl"].map(_LOOKS).fillna(rows["look"]))
     cases, note = split(rows, case_but("layers"), 4)
     panels = [
-        Panel(", ".join(filter(None, [case.title, _phrase(fixed, own[fixed].iloc[0])])), own)
+        Panel(", ".join(filter(None, [_title(case), _phrase(fixed, own[fixed].iloc[0])])), own)
         for case in cases
         for _, own in _with_range(case).rows.groupby(fixed)
     ]
@@ -60,6 +60,10 @@ def _counted(run: Run) -> pd.DataFrame:
     fanouts = swept[["fanout"]].drop_duplicates()
     others = rows[~rows["id"].isin(swept["id"])].merge(fanouts, how="cross")
     return pd.concat([swept, others], ignore_index=True)
+
+
+def _title(case: Panel) -> str:
+    return case.title.removeprefix("epoch").removeprefix(", ")
 
 
 def _phrase(axis: str, value: float) -> str:
