@@ -44,6 +44,8 @@ NOTHING = np.empty(0)  # stands for an array that a kernel does not use
 _CALL_BYTES = CALL.itemsize
 _PLACES = {name: place for place, name in enumerate(_FIELDS)}
 _RECORD = numba.from_dtype(CALL)
+# Numba's own count. Asking from Python takes 0.7 us, and its compiled wrapper cannot be cached.
+_pool_threads = types.ExternalFunction("get_num_threads", types.intp())
 
 if not {"NUMBA_THREADING_LAYER", "NUMBA_THREADING_LAYER_PRIORITY"} & os.environ.keys():
     numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # by cost of a launch
@@ -86,7 +88,8 @@ def invoke(typing: Any, kernel: Any, call: Any, first: Any, last: Any) -> tuple[
 
 @cache
 def _launcher(parallel: bool) -> Any:
-    def run_tasks(template: Any, bounds: Any, threads: int, arrays: Any, slope: float) -> None:
+    def run_tasks(template: Any, bounds: Any, arrays: Any, slope: float) -> None:
+        threads = _pool_threads() if parallel else 1
         tasks, scratch_bytes = len(bounds) - 1, template[0].scratch_bytes
         calls = np.empty(threads, CALL)
         scratch = np.empty((threads, scratch_bytes + LINE_BYTES), np.uint8)
@@ -115,7 +118,7 @@ def _launcher(parallel: bool) -> Any:
 
     only_loops = dict.fromkeys(("comprehension", "reduction", "setitem", "numpy", "fusion"), False)
     identities = types.UniTuple(types.int64, 7)
-    signature = _RECORD[::1], types.int64[::1], types.int64, identities, types.float64
+    signature = _RECORD[::1], types.int64[::1], identities, types.float64
     torch = sys.modules.get("torch")
     torch_threads = torch and torch.get_num_threads()
     jit = numba.njit(signature, cache=True, nogil=True, parallel=parallel and only_loops)
@@ -155,10 +158,10 @@ def stage(kernel: Any, bounds: NDArray[np.int64], **fields: Any) -> Stage:
         arrays = id(out), id(x), id(y), id(z), id(weights), id(partials), id(statistics)
         if is_parallel and _pool.acquire(False):
             try:
-                _launcher(True)(template, bounds, numba.get_num_threads(), arrays, slope)
+                _launcher(True)(template, bounds, arrays, slope)
             finally:
                 _pool.release()
         else:
-            _launcher(False)(template, bounds, 1, arrays, slope)
+            _launcher(False)(template, bounds, arrays, slope)
 
     return run

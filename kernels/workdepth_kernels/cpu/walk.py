@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +14,8 @@ from ..problem import Config, Problem
 from .launch import NOTHING
 
 _TASK_CYCLES = SERIAL_CYCLES // 3
-_MOST_TASKS = 4096
+_MOST_TASKS = 1 << 14
+_SAMPLES_PER_TASK = 32
 _MOST_AHEAD = 128
 
 
@@ -79,13 +81,16 @@ def plan_fields(plan: Plan) -> dict[str, Any]:
 def task_bounds(plan: Plan, problem: Problem) -> NDArray[np.int64]:
     """Split pieces into tasks of about equal cost, or leave one if threads would not pay."""
     count, (per_entry, per_piece) = len(plan), task_cycles(problem)
-    if plan.rows is None:  # its starts are a running sum already, and a sample of them will do
-        firsts = np.arange(0, count, 1 + count // _MOST_TASKS)
-        before, entries = plan.starts[firsts], plan.ends[-1]
-    else:
-        firsts, running = np.arange(count), plan.lengths.cumsum()
-        before, entries = running - plan.lengths, running[-1]
-    if entries * per_entry + count * per_piece < SERIAL_CYCLES:
+    running = plan.ends if plan.rows is None else plan.lengths.cumsum()
+    cycles = int(running[-1]) * per_entry + count * per_piece
+    if cycles < SERIAL_CYCLES:
         return np.array([0, count])
-    task = (before * (per_entry / _TASK_CYCLES) + firsts * (per_piece / _TASK_CYCLES)).astype(int)
-    return np.concatenate([firsts[:1], firsts[1:][task[1:] > task[:-1]], [count]])
+    # As many for each thread: of five tasks, one of two threads would have to take three.
+    tasks = min(int(cycles / _TASK_CYCLES), _MOST_TASKS)
+    tasks -= tasks % min(tasks, numba.config.NUMBA_NUM_THREADS)
+    step = 1 + count // (_SAMPLES_PER_TASK * tasks) if plan.rows is None else 1
+    ends = np.arange(step, count, step)
+    task = (
+        (running[step - 1 : -1 : step] * per_entry + ends * per_piece) * (tasks / cycles)
+    ).astype(int)
+    return np.concatenate([[0], ends[task > np.concatenate([[0], task[:-1]])], [count]])
