@@ -107,14 +107,21 @@ def _offsets(name: str, offsets: NDArray[Any], borrow: bool, count: int | None =
     if (falls := offsets[1:] < offsets[:-1]).any():
         at = int(falls.argmax()) + 1
         raise ValueError(f"{name} fall from {offsets[at - 1]} to {offsets[at]} at position {at}")
-    return np.require(offsets, np.int32, ["C", "A"]) if borrow else offsets.astype(np.int32)
+    return _as_int32(offsets) if borrow else offsets.astype(np.int32)
 
 
 def _indices(name: str, indices: NDArray[Any], size: int, count: int) -> Indices:
     if indices.dtype.kind not in "iu" or indices.shape != (count,):
         raise ValueError(f"{name} indices must be {count} integers, one for each value")
     # Read as unsigned, a negative index is a huge one, so one pass finds both faults.
-    unsigned = indices.view(indices.dtype.str.replace("i", "u"))
-    if count and int(unsigned.max()) >= min(size, np.iinfo(indices.dtype).max + 1):
+    unsigned, is_signed = (
+        indices.view(indices.dtype.str.replace("i", "u")),
+        indices.dtype.kind == "i",
+    )
+    if count and int(unsigned.max()) >= min(size, 1 << 8 * indices.itemsize - is_signed):
         raise ValueError(f"{name} index {indices[unsigned.argmax()]} is outside 0 to {size - 1}")
-    return np.require(indices, np.int32, ["C", "A"])
+    return _as_int32(indices)
+
+
+def _as_int32(array: NDArray[Any]) -> Indices:
+    return array.astype(np.int32, order="C", copy=not array.flags.aligned)

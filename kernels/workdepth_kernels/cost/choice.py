@@ -1,7 +1,5 @@
 """Choose a schedule and its tuning values: those for which the model predicts the least time."""
 
-import numpy as np
-
 from ..graph import PreparedGraph
 from ..problem import Config, Problem
 from . import cpu_tiles, cuda_tiles
@@ -20,8 +18,8 @@ def choose(
         return Config(schedule or "rows")
     if graph.borrowed and profile.device == "cpu":
         # For one call, even predicting would cost more than it could save.
-        longest = np.diff(graph.row_offsets).max()
-        schedule = schedule or by_rule(longest, graph.nnz, profile)
+        offsets = graph.row_offsets
+        schedule = schedule or by_rule((offsets[1:] - offsets[:-1]).max(), graph.nnz, profile)
         return cpu_tiles.plain(schedule, problem, graph.cols, graph.nnz, profile)
     return best(problem, structure_of(graph), profile, schedule)
 

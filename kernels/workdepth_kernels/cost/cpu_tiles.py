@@ -23,7 +23,6 @@ _MISPREDICTION_CYCLES = 18
 _PREDICTED_ROWS = 25_000  # a branch predictor learns by heart the lengths of this many rows
 _LEAST_CHUNK, _MOST_SLOTS = 4096, 8192
 _WINDOW = 512
-_BYTES_AHEAD = 5120
 _SLICE_BYTES = (64, 128, 256)
 
 
@@ -126,6 +125,8 @@ def propose(schedule: str, problem: Problem, graph: Structure, profile: Profile)
     sorted_up_to = {"spmm": 128, "gat": 256, "sddmm": 64}.get(problem.op, 8)
     if problem.op == "segment" and graph.nnz * row_bytes < profile.cache_bytes / 2:
         sorted_up_to = 32
+    if _spills(problem, graph.cols, graph.nnz, profile):
+        sorted_up_to = min(sorted_up_to, 64)
     if row_bytes <= sorted_up_to or schedule == "ell":
         usual = replace(usual, window=_WINDOW if problem.op in ("spmm", "gat") else _WINDOW // 4)
     others = []
@@ -151,4 +152,6 @@ def neighbours(config: Config, problem: Problem) -> list[Config]:
 
 
 def _ahead(row_bytes: int, from_memory: bool = False) -> int:
-    return min(max(_BYTES_AHEAD * (1 + 2 * from_memory) // row_bytes, 6), 24 + 16 * from_memory)
+    """Far enough that memory stays busy even where most entries find their row in cache."""
+    most_bytes, most_rows = (32768, 128) if from_memory else (5120, 24)
+    return min(max(most_bytes // row_bytes, 6), most_rows)

@@ -39,7 +39,9 @@ def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, hints: Hi
             task_bounds(plan, narrow),
         )
         on_stored = stage(kernel, bounds, **way.fields, streams=hints.streams)
-        on_given = stage(kernel, bounds, **way.csr_fields, streams=hints.streams)
+        on_given = on_stored
+        if sources is not None:
+            on_given = stage(kernel, bounds, **way.csr_fields, streams=hints.streams)
         merge, is_whole = merge_tree(graph, plan.merge, narrow, pitch), narrow.width == pitch
 
         def run_pass(x: Array, out: Array, weights: Array, are_stored: bool) -> None:
