@@ -45,6 +45,11 @@ def test_each_algorithm_is_right_on_all_that_is_declared(standin, peer, width):
                 assert len(made) == 2 * len(peer.entrants)
 
 
+def test_the_staged_softmax_gives_a_hub_a_whole_block(standin, monkeypatch):
+    monkeypatch.setattr("workdepth.implementations.cusparse_peers.HUB_ENTRIES", 40)
+    assert next(trials(next(each for each in PEERS if each.op == "gat"), "float32", 3)).digests
+
+
 def test_a_refusal_is_unsupported_and_any_other_error_is_not(standin):
     with pytest.raises(Unsupported, match="NOT_SUPPORTED"):
         next(trials(next(each for each in PEERS if each.op == "sddmm"), "bfloat16", 4))

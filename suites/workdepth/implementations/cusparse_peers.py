@@ -18,6 +18,7 @@ from .registry import implementation
 
 Call = Callable[[], Any]
 EDGE_SOFTMAX = Path(__file__).with_name("edge_softmax.cu")
+HUB_ENTRIES = 2048  # a longer row would keep its one warp busy after the others had finished
 # COO_ALG4 is the one for row-major operands, so it is worth a conversion during set-up.
 FOR_CSR = {"alg": ["DEFAULT", "CSR_ALG1", "CSR_ALG2", "CSR_ALG3", "COO_ALG4"]}
 FOR_COO = {"alg": ["COO_ALG1", "COO_ALG2", "COO_ALG3", "COO_ALG4"]}
@@ -66,12 +67,18 @@ def staged_attention(case: Case) -> Call:
     pitch = case.nnz + -case.nnz % 64  # so that each head's weights are aligned
     weights = library.cupy.zeros((case.heads, pitch), out.dtype)
     code = read(EDGE_SOFTMAX, Item=case.dtype, Acc=case.problem.accumulator)
-    softmax = partial(
-        load(code, "edge_softmax"),
-        *(-(-case.rows * case.heads // 4), 4 * 32),
-        *(case.rows, case.heads, pitch, case.negative_slope, case.offsets, case.columns),
-        *(case.score_dst, case.score_src, weights),
-    )
+    is_hub = np.diff(case.host.indptr) > HUB_ENTRIES
+    softmaxes = [
+        partial(
+            load(code, "edge_softmax"),
+            *(-(-len(rows) * case.heads * 32 * warps // block), block),
+            *(len(rows), library.cupy.asarray(rows.astype(np.int32)), warps, case.heads, pitch),
+            *(case.negative_slope, case.offsets, case.columns),
+            *(case.score_dst, case.score_src, weights),
+        )
+        for taken, warps, block in [(is_hub, 16, 512), (~is_hub, 1, 128)]
+        if len(rows := np.flatnonzero(taken))
+    ]
     with_values = _pattern(library, case, case.columns, case.cols)
     products = [
         library.spmm(
@@ -82,7 +89,7 @@ def staged_attention(case: Case) -> Call:
         )
         for head in range(case.heads)
     ]
-    return _in_turn(out, softmax, *products)
+    return _in_turn(out, *softmaxes, *products)
 
 
 def _pattern(
