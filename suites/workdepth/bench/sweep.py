@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 
 from workdepth.axes import CHOICES, RANGES, listed
 from workdepth.errors import UsageError
-from workdepth.graphs import ReadOptions
+from workdepth.graphs import ReadOptions, beside
 
 from .catalogue import OPERATIONS
 from .sampling import Effort
@@ -148,8 +148,7 @@ def _graph(where: str, value: Any, reading: Mapping[str, Any], folder: Path) -> 
             raise UsageError(
                 f"{where}{key}: expected {getattr(wanted, '__name__', wanted)}, got {keys[key]!r}"
             )
-    beside = folder / source
-    return GraphSource(str(beside if beside.exists() else source), ReadOptions(**keys), str(name))
+    return GraphSource(beside(folder, source), ReadOptions(**keys), str(name))
 
 
 def _require_known(what: str, keys: Collection[str], known: Collection[str]) -> None:

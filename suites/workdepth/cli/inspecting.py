@@ -1,6 +1,7 @@
 """Commands that say what is there."""
 
 import json
+from dataclasses import fields
 from typing import Annotated
 
 import typer
@@ -83,3 +84,8 @@ def list_all(plugin: Plugins = None) -> None:
         for kind, each in graphs.GENERATORS.items()
     ]
     print_table("Generators", ["spec, with its defaults", "graph"], specs)
+    samplers = [
+        (f"{kind}:{','.join(f'{key.name}={key.default}' for key in fields(each))}@GRAPH",)
+        for kind, each in graphs.SAMPLERS.items()
+    ]
+    print_table("Mini-batches of a graph", ["spec, with its defaults"], samplers)

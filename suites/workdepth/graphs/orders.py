@@ -16,13 +16,13 @@ def reorder(matrix: Matrix, order: str, seed: int = 0) -> Matrix:
     if order == "given" or not matrix.nnz:
         return matrix
     rows, cols = matrix.shape
-    vertex_at = _vertex_order(matrix, order, np.random.default_rng(seed))
+    vertex_at = vertex_order(matrix, order, np.random.default_rng(seed))
     if rows == cols:
         return permuted(matrix, vertex_at, vertex_at)
     return permuted(matrix, vertex_at[vertex_at < rows], vertex_at[vertex_at >= rows] - rows)
 
 
-def _vertex_order(matrix: Matrix, order: str, random: np.random.Generator) -> Array:
+def vertex_order(matrix: Matrix, order: str, random: np.random.Generator) -> Array:
     """Order the vertices. A rectangular matrix is a bipartite graph: its rows, then its columns."""
     rows, cols = matrix.shape
     if order == "random":

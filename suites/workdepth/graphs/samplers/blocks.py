@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from workdepth.graphs.generators.base import require
 from workdepth.graphs.generators.sampling import offsets_of
 from workdepth.graphs.graph import Array, Graph, Matrix
-from workdepth.graphs.orders import _vertex_order
+from workdepth.graphs.orders import vertex_order
 
 MOST_LAYERS, MOST_DRAWS = 1024, 10**8
 
@@ -171,7 +171,7 @@ class Clusters(Sampler):
     def target_order(self, graph: Matrix, random: Random) -> Array:
         """Clusters are runs of the order that keeps communities together."""
         n, size = graph.shape[0], self.batch // self.parts
-        order = _vertex_order(graph, "community", random) if graph.nnz else np.arange(n)
+        order = vertex_order(graph, "community", random) if graph.nnz else np.arange(n)
         whole = n - n % size
         return np.append(random.permutation(order[:whole].reshape(-1, size)), order[whole:])
 
