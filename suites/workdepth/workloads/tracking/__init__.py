@@ -1,5 +1,13 @@
-"""The particle-tracking network."""
+"""The particle-tracking network. For training, see `module.SegmentClassifier`, which needs torch."""
 
 from workdepth.bench.operation import Operation
+from workdepth.graphs.generators.tracks import Events, Tracks
 
-OPERATIONS: dict[str, Operation] = {}
+from .inference import classifier
+from .network import LAYERS, random_weights
+from .operation import TRACKING
+from .reference import dense_scores
+
+__all__ = ["LAYERS", "Events", "Tracks", "classifier", "dense_scores", "random_weights"]
+
+OPERATIONS: dict[str, Operation] = {"tracking": TRACKING}
