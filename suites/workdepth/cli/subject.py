@@ -24,7 +24,7 @@ def matrix(options: Options) -> Matrix | None:
     )
     if named and rows is entries is options["alpha"] is None:
         reading = {name: options[name] for name in asdict(graphs.ReadOptions())}
-        return graphs.load_graph(named, **reading)
+        return graphs.read_graph(named, graphs.ReadOptions(**reading)).matrix
     if named or rows is None or entries is None:
         raise UsageError("give either a graph, or --rows and --entries")
     return None

@@ -13,12 +13,13 @@ def compiled(call: Call, case: Case) -> Call:
     """With as little as can be round the kernels. On CUDA it replays a graph, as ours does."""
     import torch
 
-    options = {"guard_filter_fn": lambda guards: [False] * len(guards)}
+    options: dict[str, object] = {"guard_filter_fn": lambda guards: [False] * len(guards)}
     if case.device == "cuda":
         options |= {"triton.cudagraphs": True}
     else:
         options |= {"cpp_wrapper": True, "cpp.threads": -1 if case.nnz >= _THREADED_FROM else 1}
-    torch.compiler.reset()  # with no guards it would run the last case's code
+    # torch keeps what it compiles on the code object: with no guards, each case needs its own.
+    call.__code__ = call.__code__.replace()
     fused: Call = torch.compile(call, dynamic=False, fullgraph=True, options=options)
     return fused
 

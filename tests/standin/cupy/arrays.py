@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .cuda import Device, runtime
+from .cuda import Device, graph, runtime
 from .cuda.memory import Memory, MemoryPointer
 
 
@@ -15,6 +15,8 @@ class ndarray:  # noqa: N801
 
     def __init__(self, shape, dtype=float, memptr=None, strides=None, order="C"):
         shape, dtype = tuple(map(int, np.atleast_1d(shape))), np.dtype(dtype)
+        if memptr is None:
+            graph.refuse_in_capture("allocating")
         self.data = memptr or MemoryPointer(Memory(prod(shape) * dtype.itemsize), 0)
         memory = self.data.mem
         interface = {"data": (memory.ptr, False), "shape": (memory.size,), "typestr": "|u1"}
@@ -62,6 +64,7 @@ class ndarray:  # noqa: N801
         return _upload(self._items.copy(order))
 
     def get(self):
+        graph.refuse_in_capture("copying to the host")
         return self._items.copy()
 
     def fill(self, value):
@@ -137,6 +140,7 @@ def shares_memory(a, b):
 
 
 def _items_of(array):
+    graph.refuse_in_capture("copying")
     if not isinstance(array, ndarray):
         raise TypeError(f"Unsupported type {type(array)}")
     return array._items

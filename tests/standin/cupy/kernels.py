@@ -3,13 +3,15 @@
 import ctypes
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from math import prod
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from .arrays import ndarray
 from .compiler import compile_kernels, scheduler
-from .cuda import runtime
+from .cuda import get_current_stream, graph, runtime
 
 _MOST_GRID = 2**31 - 1, 65_535, 65_535
 _MOST_BLOCK = 1024, 1024, 64
@@ -64,12 +66,17 @@ class RawKernel:
             raise TypeError(f"{self.name} takes {len(described.hows)} arguments, got {len(args)}")
         words = b"".join(self._word(index, argument) for index, argument in enumerate(args))
         sizes = (ctypes.c_uint * 6)(*grid, *block)
-        fault = scheduler().launch(ctypes.byref(described), words, sizes, _is_reversed.get())
+        blocks = {i: each.data.mem for i, each in enumerate(args) if isinstance(each, ndarray)}
+        run = partial(self._run, words, sizes, WeakValueDictionary(blocks))
+        graph.launch(get_current_stream(), run, blocks.values())
+
+    def _run(self, words, sizes, blocks):
+        fault = scheduler().launch(ctypes.byref(self._described), words, sizes, _is_reversed.get())
         runtime.made_up_clock.advance()
         if fault:
             raise KernelError(f"{self.name}: {fault.decode()}")
-        for index, argument in enumerate(args):
-            if isinstance(argument, ndarray) and argument.data.mem.was_overrun():
+        for index, block in blocks.items():
+            if block.was_overrun():
                 raise KernelError(f"{self.name}: illegal address, just outside argument {index}")
 
     def _check_limits(self, grid, block):

@@ -92,8 +92,8 @@ class Tracks(Generator):
         true = _helices(random, events, layers, self.tracks, afresh=False)
         coordinates = np.concatenate([true, seen_once], axis=2, dtype=np.float32).reshape(-1, 3)
 
-        order = hits.reshape(events, -1)
-        order = (random.permuted(order, axis=1) if self.shuffle else order).ravel()
+        by_event = hits.reshape(events, -1)
+        order = (random.permuted(by_event, axis=1) if self.shuffle else by_event).ravel()
         return Events(permuted(matrix, order, order), coordinates[order], particles.ravel()[order])
 
 

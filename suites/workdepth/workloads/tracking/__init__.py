@@ -1,4 +1,4 @@
-"""The particle-tracking network. For training, see `module.SegmentClassifier`, which needs torch."""
+"""The particle-tracking network. To train it, see `module`, which needs torch."""
 
 from workdepth.bench.operation import Operation
 from workdepth.graphs.generators.tracks import Events, Tracks

@@ -74,49 +74,53 @@ def _kernel() -> Any:
         given, maps = pointer(call.x, "float32"), runs(call.y, HIDDEN)
         w, scores = pointer(call.out, "float32"), runs(call.out, ROWS)
 
-        start, size = call.z + -call.z % LINE_BYTES, 4 * BLOCK * hit_blocks
-        padded, x = pointer(start, "float32"), runs(start, BLOCK)
-        as_source, source_rows = runs(start + size, BLOCK), runs(start + size, HIDDEN)
-        as_target, target_rows = runs(start + 2 * size, BLOCK), runs(start + 2 * size, HIDDEN)
-        sums, sum_rows = runs(start + 3 * size, BLOCK), runs(start + 3 * size, HIDDEN)
-        messages, message_rows = runs(start + 4 * size, BLOCK), runs(start + 4 * size, HIDDEN)
+        base, size = call.z + -call.z % LINE_BYTES, 4 * BLOCK * hit_blocks
+        padded, x = pointer(base, "float32"), runs(base, BLOCK)
+        as_source, source_rows = runs(base + size, BLOCK), runs(base + size, HIDDEN)
+        as_target, target_rows = runs(base + 2 * size, BLOCK), runs(base + 2 * size, HIDDEN)
+        sums, sum_rows = runs(base + 3 * size, BLOCK), runs(base + 3 * size, HIDDEN)
+        messages, message_rows = runs(base + 4 * size, BLOCK), runs(base + 4 * size, HIDDEN)
 
         edge_out = repeated(maps[_EDGE_OUT * (FEATURES + 1), 0])
         edge_bias = pointer(call.y, "float32")[(_EDGE_OUT * (FEATURES + 1) + FEATURES) * HIDDEN]
         nothing = constant_tile(x, 0.0)
 
-        for piece in range(first, last):
-            is_first_round = piece < hit_blocks + segment_blocks
-            block = piece if is_first_round else piece - hit_blocks - segment_blocks
-            if block >= hit_blocks:
-                block -= hit_blocks
+        def begin_hits(block: int) -> Any:
+            x[block, 0] = nothing
+            for hit in range(block * ROWS, min(hits, (block + 1) * ROWS)):
+                for k in range(COORDINATES):
+                    padded[hit * HIDDEN + k] = given[hit * COORDINATES + k]
+            h = tanh(project(maps, _INPUT, nothing, x[block, 0]))
+            messages[block, 0] = project(maps, _TO_TARGETS, h, x[block, 0])
+            messages[hit_blocks + block, 0] = project(maps, _TO_SOURCES, h, x[block, 0])
+            sums[block, 0] = project(maps, _TO_ITSELF, h, x[block, 0])
+            return h
+
+        def update_hits(block: int) -> Any:
+            for hit in range(block * ROWS, (block + 1) * ROWS):
+                # Two sums, so that neither waits for the other's last addition.
+                even, odd = sum_rows[hit, 0], constant_tile(sum_rows, 0.0)
+                start, end = np.int64(offsets[hit]), np.int64(offsets[hit + 1])
+                for at in range(start, end - 1, 2):
+                    even = even + message_rows[senders[at], 0] * w[segments[at]]
+                    odd = odd + message_rows[senders[at + 1], 0] * w[segments[at + 1]]
+                if (end - start) % 2:
+                    even = even + message_rows[senders[end - 1], 0] * w[segments[end - 1]]
+                sum_rows[hit, 0] = even + odd
+            return tanh(project(maps, _NODE_OUT, tanh(sums[block, 0]), x[block, 0]))
+
+        for origin in (0, hit_blocks + segment_blocks):
+            for block in range(max(0, first - origin), min(hit_blocks, last - origin)):
+                h = update_hits(block) if origin else begin_hits(block)
+                as_source[block, 0] = project(maps, _AS_SOURCE, h, x[block, 0])
+                as_target[block, 0] = project(maps, _AS_TARGET, h, x[block, 0])
+            before = origin + hit_blocks
+            blocks = range(max(0, first - before), min(segment_blocks, last - before))
+            for block in blocks:
                 ends = gather(source_rows, sources, block) + gather(target_rows, targets, block)
-                scores[block, 0] = sigmoid(row_sums(tanh(ends) * edge_out) + edge_bias)
-                continue
-            if is_first_round:
-                x[block, 0] = nothing
-                for hit in range(block * ROWS, min(hits, (block + 1) * ROWS)):
-                    for k in range(COORDINATES):
-                        padded[hit * HIDDEN + k] = given[hit * COORDINATES + k]
-                h = tanh(project(maps, _INPUT, nothing, x[block, 0]))
-                messages[block, 0] = project(maps, _TO_TARGETS, h, x[block, 0])
-                messages[hit_blocks + block, 0] = project(maps, _TO_SOURCES, h, x[block, 0])
-                sums[block, 0] = project(maps, _TO_ITSELF, h, x[block, 0])
-            else:
-                for hit in range(block * ROWS, (block + 1) * ROWS):
-                    # Two sums, so that neither waits for the other's last addition.
-                    even, odd = sum_rows[hit, 0], constant_tile(sum_rows, 0.0)
-                    at, end = np.int64(offsets[hit]), np.int64(offsets[hit + 1])
-                    while at + 1 < end:
-                        even = even + message_rows[senders[at], 0] * w[segments[at]]
-                        odd = odd + message_rows[senders[at + 1], 0] * w[segments[at + 1]]
-                        at += 2
-                    if at < end:
-                        even = even + message_rows[senders[at], 0] * w[segments[at]]
-                    sum_rows[hit, 0] = even + odd
-                h = tanh(project(maps, _NODE_OUT, tanh(sums[block, 0]), x[block, 0]))
-            as_source[block, 0] = project(maps, _AS_SOURCE, h, x[block, 0])
-            as_target[block, 0] = project(maps, _AS_TARGET, h, x[block, 0])
+                scores[block, 0] = row_sums(tanh(ends) * edge_out)
+            for block in blocks:  # apart, so that the processor overlaps more of each loop
+                scores[block, 0] = sigmoid(scores[block, 0] + edge_bias)
 
     # These files become part of the kernel, so Numba's disk cache must see a change in them.
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

@@ -37,11 +37,8 @@ class Captured:
             x = self.coordinates = device.upload(np.zeros((hits, COORDINATES), np.float32))
             w = self._scores = cupy.empty(count, np.float32)
             ends, sent, own = (cupy.empty((k * hits, HIDDEN), np.float32) for k in (2, 2, 1))
-            weights, sources, targets, *lists = map(
-                device.upload,
-                (maps, wiring.sources, wiring.targets)
-                + (wiring.offsets, wiring.segments, wiring.messages),
-            )
+            weights, sources, targets = map(device.upload, (maps, wiring.sources, wiring.targets))
+            lists = map(device.upload, (wiring.offsets, wiring.segments, wiring.messages))
             begin, score, update = (
                 load(source(), name) for name in ("begin_hits", "score_segments", "update_hits")
             )

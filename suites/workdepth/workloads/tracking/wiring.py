@@ -1,4 +1,4 @@
-"""What the sparse forms are given: the segments as index arrays, and the weights as per-hit maps."""
+"""What the sparse forms are given: segments as index arrays, and weights as per-hit maps."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -101,7 +101,7 @@ def checked(weights: Weights, name: str) -> NDArray[Any]:
     return matrix
 
 
-def require_coordinates(coordinates: Any, kind: type, hits: int) -> None:
+def require_coordinates(coordinates: Any, kind: type[Any], hits: int) -> None:
     if not isinstance(coordinates, kind) or coordinates.dtype != np.float32:
         got = f"{type(coordinates).__name__} of {getattr(coordinates, 'dtype', 'no type')}"
         raise TypeError(f"coordinates: expected a {kind.__module__} array of float32, got {got}")

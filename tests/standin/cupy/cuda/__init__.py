@@ -3,7 +3,7 @@
 import itertools
 import threading
 
-from . import memory, runtime
+from . import graph, memory, runtime
 from .memory import MemoryPointer, UnownedMemory
 
 __all__ = ["MemoryPointer", "UnownedMemory", "memory", "runtime"]
@@ -53,7 +53,13 @@ class Stream:
         _current.streams.pop()
 
     def synchronize(self):
-        pass
+        graph.refuse_in_capture("waiting")
+
+    def begin_capture(self):
+        graph.begin(self)
+
+    def end_capture(self):
+        return graph.end(self)
 
 
 Stream.null = Stream(null=True)

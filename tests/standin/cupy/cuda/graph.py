@@ -1,6 +1,6 @@
 """Stream capture. Launches are recorded and not run; anything else on the device is refused.
 
-CuPy would let a pool allocate, and would capture a copy. A replay needs neither, so this is stricter.
+CuPy would let a pool allocate, and would capture a copy. This is stricter.
 """
 
 import threading
@@ -44,7 +44,7 @@ def end(stream):
 
 
 def launch(stream, run, blocks):
-    """Run a kernel that uses these blocks of memory now, or record it if its stream is capturing."""
+    """Run a kernel, or record it if its stream is capturing. `blocks` are the memory it uses."""
     if _capture.stream is stream:
         _capture.launches.append((run, [weakref.ref(block) for block in blocks]))
     else:
