@@ -89,7 +89,7 @@ def test_a_gather_runs_on_the_most_fused_kernel_that_can_do_it(gather, kernel, m
         monkeypatch.setattr(
             gathering, name, lambda *a, n=name, f=real, **k: calls.append(n) or f(*a, **k)
         )
-    monkeypatch.setattr(gathering, "_BLOCK_VALUES", 10_000)
+    monkeypatch.setattr(gathering, "_BLOCK_VALUES", 20_000)
     a, x = random_graph(200, 0.4, 1), np.random.default_rng(0).random((200, 2))
     once = VertexProgram(gather=gather, apply=lambda vertex, total: total, tolerance=np.inf)
     totals = run_program(once, a, x, "pregel").values
