@@ -56,8 +56,11 @@ class Device(Protocol):
     def upload(self, array: NDArray[Any]) -> Array:
         """The host array on this device, complete whichever stream uses it next."""
 
-    def empty(self, shape: tuple[int, ...], like: Array, dtype: str | None = None) -> Array:
-        """A new row-major array of the same kind as `like`, and by default of its type."""
+    def empty(self, shape: tuple[int, ...], like: Array) -> Array:
+        """A new row-major array of the same kind and type as `like`."""
+
+    def result(self, shape: tuple[int, ...], like: Array, dtype: str) -> tuple[Array, Array]:
+        """A new array of the same kind as `like` that starts on a cache line, and its `view`."""
 
     def take(self, array: Array, order: Array) -> Array:
         """array[order], for a row-major array and a permutation of its rows."""

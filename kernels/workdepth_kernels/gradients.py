@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .devices import Array, Device, Kernel, numpy_dtype
+from .devices import Array, Device, Kernel
 from .dispatch import Schedule, bound_kernel, in_stored_order, resolve
 from .graph import PreparedGraph
 from .operands import Shape
@@ -145,15 +145,15 @@ def _gat(bind: Binder, graph: PreparedGraph, problem: Problem, wanted: Wanted) -
     """
     by_row = bind.special("attention_rows", graph, problem)
     by_column = bind.special("attention_columns", graph.adjoint(False, "float32"), problem)
-    empty, accumulator = bind.device.xp.empty, numpy_dtype(problem.accumulator)
+    device = bind.device
 
     def backward(*arrays: Array) -> None:
         upstream, h, score_dst, score_src, out, sloped, statistics, slope = arrays[3:]
         d_h, d_dst, d_src = (
-            empty(operand.shape, operand.dtype) if gradient is None else gradient
+            device.empty(operand.shape, operand) if gradient is None else gradient
             for gradient, operand in zip(arrays[:3], (h, score_dst, score_src), strict=True)
         )
-        records = empty((len(out), 4, problem.heads), accumulator)
+        records = device.result((len(out), 4, problem.heads), out, problem.accumulator)[1]
         by_row(d_dst, records, upstream, out, sloped, statistics, score_dst)
         by_column(d_h, d_src, upstream, h, score_src, records, slope)
 

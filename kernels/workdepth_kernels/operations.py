@@ -121,9 +121,9 @@ def _apply(
     *numbers: float,
 ) -> Array:
     if is_torch(operands[0]):
-        from .autograd import apply
+        import workdepth_kernels.autograd as autograd  # the quickest form of a repeated import
 
-        return apply(op, a, operands, reduce, out, schedule, numbers)
+        return autograd.apply(op, a, operands, reduce, out, schedule, numbers)
     return run(check(op, a, operands, reduce), schedule, out, numbers)
 
 

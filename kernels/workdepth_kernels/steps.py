@@ -5,7 +5,7 @@ A step takes NumPy, CuPy or torch arrays and gives the same kind. It knows nothi
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import gradients
 from .checks import check
@@ -14,7 +14,15 @@ from .dispatch import Schedule, resolve
 from .graph import PreparedGraph
 from .operands import Shape
 
-Form = tuple[Shape, str]  # an array's shape and type
+_NEITHER = None, None
+
+
+class Form(NamedTuple):
+    """An array that a step makes."""
+
+    shape: Shape
+    dtype: str
+    written_as: str  # by the kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +30,6 @@ class Step:
     """For operands of the shapes, types and device that `bind_step` saw. It checks nothing."""
 
     device: Device
-    storage: str  # the type in which kernels write the result and the gradients
     results: list[Form]  # the result, then the notes for the backward pass
     gradients: list[Form | None]  # of each operand, where wanted
     read_as: list[str]  # the type in which kernels read each operand, the result and each note
@@ -32,14 +39,7 @@ class Step:
 
     def forward(self, operands: Sequence[Array], numbers: Sequence[float]) -> list[Array]:
         """The result, then the notes."""
-        device, like = self.device, operands[0]
-        (shape, dtype), *notes = self.results
-        with device.scope(like):
-            results = [device.empty(shape, like, self.storage)]
-            results += [device.empty(shape, like, kind) for shape, kind in notes]
-            self.forward_kernel(*map(device.view, results), *self._read(operands), *numbers)
-            results[0] = self._rounded(results[0], dtype)
-        return results
+        return self._run(self.forward_kernel, self.results, operands, self.read_as, numbers)
 
     def saved(self, operands: Sequence[Array], results: Sequence[Array]) -> list[Array]:
         """What to keep for `backward`: these arrays, with None for each that it does not read."""
@@ -50,29 +50,34 @@ class Step:
         self, upstream: Array, saved: Sequence[Array], numbers: Sequence[float]
     ) -> list[Array]:
         """Each operand's gradient or None, given the result's."""
-        device, storage = self.device, self.storage
-        with device.scope(upstream):
-            made = [form and device.empty(form[0], upstream, storage) for form in self.gradients]
-            targets = [None if each is None else device.view(each) for each in made]
-            given = device.contiguous(device.view(upstream), storage)
-            self.backward_kernel(*targets, given, *self._read(saved), *numbers)
-            pairs = zip(made, self.gradients, strict=True)
-            return [form and self._rounded(each, form[1]) for each, form in pairs]
+        inputs, read_as = (upstream, *saved), (self.results[0].written_as, *self.read_as)
+        return self._run(self.backward_kernel, self.gradients, inputs, read_as, numbers)
 
-    def _read(self, arrays: Sequence[Array]) -> list[Array]:
-        device = self.device
-        return [
-            None if each is None else device.contiguous(device.view(each), dtype)
-            for each, dtype in zip(arrays, self.read_as, strict=False)
-        ]
-
-    def _rounded(self, array: Array, dtype: str) -> Array:
-        if dtype == self.storage:
-            return array
-        device = self.device
-        rounded = device.empty(array.shape, array, dtype)
-        device.copy(device.view(rounded), device.view(array))
-        return rounded
+    def _run(
+        self,
+        kernel: Kernel,
+        forms: Sequence[Form | None],
+        inputs: Sequence[Array],
+        read_as: Sequence[str],
+        numbers: Sequence[float],
+    ) -> list[Array]:
+        device, like = self.device, inputs[0]
+        with device.scope(like):
+            made, arguments = [], []
+            for form in forms:
+                array, view = device.result(form.shape, like, form.written_as) if form else _NEITHER
+                made.append(array)
+                arguments.append(view)
+            for each, dtype in zip(inputs, read_as, strict=False):
+                arguments.append(
+                    None if each is None else device.contiguous(device.view(each), dtype)
+                )
+            kernel(*arguments, *numbers)
+            for place, form in enumerate(forms):
+                if form and form.dtype != form.written_as:
+                    made[place], rounded = device.result(form.shape, like, form.dtype)
+                    device.copy(rounded, arguments[place])
+        return made
 
 
 def bind_step(
@@ -97,14 +102,16 @@ def bind_step(
         rule = gradients.rule(problem, operands[-1] is not None)
         forward, backward = rule(bind, _snapshot(graph), problem, wanted)
     forms = [
-        (tuple(each.shape), type_name(each.dtype)) if is_wanted else None
+        Form(tuple(each.shape), type_name(each.dtype), dense.storage) if is_wanted else None
         for each, is_wanted in zip(operands, wanted, strict=True)
     ]
     read_as = [dense.storage if each is None else type_name(each.dtype) for each in inputs]
     return Step(
         dense.device,
-        dense.storage,
-        [(shape, dense.dtype), *notes],
+        [
+            Form(shape, dense.dtype, dense.storage),
+            *(Form(size, kind, kind) for size, kind in notes),
+        ],
         forms,
         [*read_as, dense.storage, *(kind for _, kind in notes)],
         (*gradients.saved(op, wanted), *(True for _ in notes)),

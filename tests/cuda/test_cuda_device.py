@@ -39,7 +39,7 @@ class Tensor:
         self.stride = lambda: tuple(stride // size for stride in array.strides)
         self.element_size, self.numel = lambda: size, lambda: array.size
 
-    def new_empty(self, shape, dtype):
+    def new_empty(self, shape, dtype=None):
         return Tensor(self.cupy, self.cupy.empty(shape, self.array.dtype))
 
 

@@ -7,7 +7,6 @@ the same code serves where threads would not pay or are not safe.
 
 from __future__ import annotations
 
-import ctypes
 import hashlib
 import os
 import sys
@@ -23,6 +22,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
+from .device import address_of
 from .memory import LINE_BYTES, Emit, data_of, fetch_add, primitive
 from .tiles import Builder, Value
 
@@ -128,11 +128,6 @@ def _launcher(parallel: bool) -> Any:
     return launcher
 
 
-def _address(array: NDArray[Any]) -> int:
-    """As `data_of`, from Python."""
-    return ctypes.c_int64.from_address(id(array) + object.__basicsize__).value
-
-
 def stage(kernel: Any, bounds: NDArray[np.int64], **fields: Any) -> Stage:
     """Ready a kernel to run on each range between `bounds`.
 
@@ -140,7 +135,7 @@ def stage(kernel: Any, bounds: NDArray[np.int64], **fields: Any) -> Stage:
     """
     numbers = [0] * (len(_FIELDS) + 1)
     for name, value in (fields | {"kernel": kernel.address}).items():
-        numbers[_PLACES[name]] = _address(value) if isinstance(value, np.ndarray) else value or 0
+        numbers[_PLACES[name]] = address_of(value) if isinstance(value, np.ndarray) else value or 0
     template = np.array(numbers, np.int64).view(CALL)
     is_parallel = len(bounds) > 2
 

@@ -81,10 +81,15 @@ class CudaDevice:
     def upload(self, array: Array) -> Array:
         return self.xp.asarray(array, blocking=True)
 
-    def empty(self, shape: tuple[int, ...], like: Array, dtype: str | None = None) -> Array:
+    def empty(self, shape: tuple[int, ...], like: Array) -> Array:
+        return like.new_empty(shape) if is_torch(like) else self.xp.empty(shape, like.dtype)
+
+    def result(self, shape: tuple[int, ...], like: Array, dtype: str) -> tuple[Array, Array]:
         if is_torch(like):
-            return like.new_empty(shape, dtype=dtype and torch_dtype(dtype))
-        return self.xp.empty(shape, numpy_dtype(dtype) if dtype else like.dtype)
+            array = like.new_empty(shape, dtype=torch_dtype(dtype))
+        else:
+            array = self.xp.empty(shape, numpy_dtype(dtype))
+        return array, self.view(array)
 
     def take(self, array: Array, order: Array) -> Array:
         return array[order]
