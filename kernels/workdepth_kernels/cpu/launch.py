@@ -91,7 +91,7 @@ def _launcher(parallel: bool) -> Any:
     def run_tasks(template: Any, bounds: Any, arrays: Any, slope: float) -> None:
         threads = _pool_threads() if parallel else 1
         tasks, scratch_bytes = len(bounds) - 1, template[0].scratch_bytes
-        calls = np.empty(threads, CALL)
+        calls: Any = np.empty(threads, CALL)
         scratch = np.empty((threads, scratch_bytes + LINE_BYTES), np.uint8)
         for thread in range(threads):
             calls[thread] = template[0]

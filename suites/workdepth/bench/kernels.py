@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -12,39 +12,21 @@ from scipy import sparse
 
 import workdepth_kernels as kernels
 from workdepth.graphs.graph import Matrix
-from workdepth_kernels.cost import counts
+from workdepth_kernels.cost import counts, training
 from workdepth_kernels.devices import numpy_dtype
 
-from . import reference
-from .checking import check, widened
+from . import backward, reference
+from .checking import check
 from .dataset import Dataset
+from .entries import NEGATIVE_SLOPE as NEGATIVE_SLOPE
+from .entries import Entries as Entries
+from .entries import rows_of
 from .operation import Operation, Results, Verdict
 from .reference import Reference
 from .spec import Spec
 
-NEGATIVE_SLOPE = 0.2
 Shape = tuple[int, ...]
 Operands = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Entries:
-    """A sparse matrix as its entries, in stored order."""
-
-    shape: tuple[int, int]
-    rows: NDArray[np.int32]
-    columns: NDArray[np.int32]
-    values: NDArray[Any]
-
-    @classmethod
-    def of(cls, matrix: Any) -> "Entries":
-        coo = matrix.tocoo(copy=False)
-        rows, columns = (np.asarray(each, np.int32) for each in coo.coords)
-        return cls(coo.shape, rows, columns, coo.data)
-
-    @cached_property
-    def positions(self) -> NDArray[np.int32]:
-        return np.arange(len(self.rows), dtype=np.int32)
 
 
 @dataclass(frozen=True)
@@ -72,10 +54,12 @@ class Kernel:
     def operation(self) -> Operation:
         return Operation(
             self.formula,
-            ("width", *self.axes),
+            ("width", "phase", *self.axes),
             partial(self._pose, exact=False),
             _judge,
-            lambda spec, graph: counts.least(spec.problem, graph),
+            lambda spec, graph: (counts if spec.phase == "forward" else training).least(
+                spec.problem, graph
+            ),
             self._footprint,
             partial(self._pose, exact=True),
         )
@@ -91,49 +75,70 @@ class Kernel:
         )
         shapes = self.shapes(*graph.shape, graph.nnz, spec.width, spec.heads)
         operands = draw_operands(spec.op, shapes, rng, dtype, exact)
-        answers = self.reference(Entries.of(matrix), operands, spec.reduce)._asdict()
+        entries = Entries.of(matrix)
+        results = {"out": self.reference(entries, operands, spec.reduce)}
+        if spec.phase != "forward":
+            operands["upstream"] = draw(rng, shapes["out"], dtype, exact)
+            results |= backward.gradients(spec, entries, operands, results["out"])
+        answers = {
+            _answer(name, field): array
+            for name, result in results.items()
+            for field, array in result._asdict().items()
+        }
         return Dataset(matrix, operands, answers, shapes["out"], exact)
 
     def _footprint(self, spec: Spec, rows: int, cols: int, nnz: int) -> int:
         values = sum(map(prod, self.shapes(rows, cols, nnz, spec.width, spec.heads).values()))
+        values *= 1 if spec.phase == "forward" else 2  # each has a gradient
         item_bytes = spec.problem.item_bytes
         return values * item_bytes + 4 * rows + nnz * (4 + max(4, item_bytes))
 
 
+def _answer(result: str, field: str) -> str:
+    return field if result == "out" else f"{result} {field}"
+
+
 def _judge(results: Results, dataset: Dataset, spec: Spec, precision: str) -> Verdict:
-    if "out" not in results:
-        return Verdict(np.nan, "the call returned no out")
-    answer = Reference(**dataset.answers)
-    return check(results["out"], dataset.out_shape, answer, spec.dtype, precision, dataset.exact)
-
-
-def _rows_of(array: NDArray[Any]) -> NDArray[Any]:
-    return widened(array).reshape(len(array), prod(array.shape[1:]))
+    shapes, worst = {"out": dataset.out_shape}, 0.0
+    if spec.phase != "forward":
+        shapes |= {
+            f"d_{name}": x.shape for name, x in dataset.operands.items() if name != "upstream"
+        }
+    for name, shape in shapes.items():
+        if name not in results:
+            return Verdict(np.nan, f"the call returned no {name}")
+        answer = Reference(*(dataset.answers[_answer(name, field)] for field in Reference._fields))
+        exact = dataset.exact and (name == "out" or backward.are_exact(spec))
+        verdict = check(results[name], shape, answer, spec.dtype, precision, exact)
+        if verdict.fault:
+            return Verdict(verdict.max_error, f"in {name}, " * (name != "out") + verdict.fault)
+        worst = max(worst, verdict.max_error)
+    return Verdict(worst)
 
 
 def _spmm(a: Entries, dense: Operands, reduce: str) -> Reference:
     weights = a.values.astype(np.float64)[:, None]
     return reference.reduce_rows(
-        a.shape[0], a.rows, a.columns, weights, _rows_of(dense["x"]), reduce
+        a.shape[0], a.rows, a.columns, weights, rows_of(dense["x"]), reduce
     )
 
 
 def _sddmm(a: Entries, dense: Operands, reduce: str) -> Reference:
-    return reference.dots(a.rows, a.columns, _rows_of(dense["x"]), _rows_of(dense["y"]))
+    return reference.dots(a.rows, a.columns, rows_of(dense["x"]), rows_of(dense["y"]))
 
 
 def _gat(a: Entries, dense: Operands, reduce: str) -> Reference:
-    h, dst, src = (_rows_of(dense[name]) for name in ("h", "score_dst", "score_src"))
+    h, dst, src = (rows_of(dense[name]) for name in ("h", "score_dst", "score_src"))
     return reference.attention(a.shape[0], a.rows, a.columns, h, dst, src, NEGATIVE_SLOPE)
 
 
 def _segment(a: Entries, dense: Operands, reduce: str) -> Reference:
-    ones, values = np.ones((len(a.rows), 1)), _rows_of(dense["values"])
+    ones, values = np.ones((len(a.rows), 1)), rows_of(dense["values"])
     return reference.reduce_rows(a.shape[0], a.rows, a.positions, ones, values, reduce)
 
 
 def _softmax(a: Entries, dense: Operands, reduce: str) -> Reference:
-    return reference.softmax(a.shape[0], a.rows, _rows_of(dense["values"]))
+    return reference.softmax(a.shape[0], a.rows, rows_of(dense["values"]))
 
 
 KERNELS = {

@@ -1,51 +1,70 @@
-"""PyTorch Geometric: GATConv's message passing without its projections or self-loops."""
+"""PyTorch Geometric: its operators, and GATConv without its projections or self-loops."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
 
+from workdepth.axes import CHOICES
 from workdepth.bench.case import Case
 
 from . import torch_peers
+from .backward_peers import by_autograd
 from .torch_peers import Call, Tensor, Tensors
 
 peer = partial(torch_peers.peer, requires=["torch", "torch_geometric"], extra="pyg")
 
 
-def _attention(case: Case) -> tuple[Any, Call]:
+def _in_phase(t: Tensors, forward: Callable[..., Tensor]) -> Call:
+    return partial(forward, *t.dense) if t.case.phase == "forward" else by_autograd(t, forward)
+
+
+def _edges(t: Tensors) -> Tensor:
+    return t.torch.stack([t.columns.long(), t.entry_rows()])
+
+
+def _attention(t: Tensors) -> Callable[..., Tensor]:
     from torch_geometric.nn import GATConv
 
-    t = Tensors(case)
-    h, dst, src = t.dense
-    conv = GATConv(
-        1, h.shape[2], case.heads, negative_slope=case.negative_slope, add_self_loops=False
-    )
-    edges, size = t.torch.stack([t.columns.long(), t.entry_rows()]), (case.cols, case.rows)
+    case, k = t.case, t.dense[0].shape[2]
+    conv = GATConv(1, k, case.heads, negative_slope=case.negative_slope, add_self_loops=False)
+    edges, size = _edges(t), (case.cols, case.rows)
 
-    def call() -> Tensor:
+    def forward(h: Tensor, dst: Tensor, src: Tensor) -> Tensor:
         weights = conv.edge_updater(edges, alpha=(src, dst), edge_attr=None, size=size)
         return conv.propagate(edges, x=(h, None), alpha=weights, size=size)
 
-    return t.torch, call
+    return forward
 
 
-@peer("gat", "pyg")
+@peer("gat", "pyg", phase=CHOICES["phase"])
 def eager(case: Case) -> Call:
-    return _attention(case)[1]
+    t = Tensors(case)
+    return _in_phase(t, _attention(t))
 
 
-@peer("gat", "pyg-compiled", ("cuda",))
+@peer("gat", "pyg-compiled", ("cuda",), phase=CHOICES["phase"])
 def compiled(case: Case) -> Call:
-    torch, call = _attention(case)
-    torch.compiler.reset()  # past a few recompilations it would fall back to eager, silently
-    fused: Call = torch.compile(call, dynamic=False)
-    return fused
+    t = Tensors(case)
+    t.torch.compiler.reset()  # past a few recompilations it would fall back to eager, silently
+    return _in_phase(t, t.torch.compile(_attention(t), dynamic=False))
 
 
-@peer("softmax", "pyg", params={"by": ["index", "ptr"]})
+@peer("softmax", "pyg", params={"by": ["index", "ptr"]}, phase=CHOICES["phase"])
 def segment_softmax(case: Case) -> Call:
     from torch_geometric.utils import softmax
 
     t = Tensors(case)
     if case.params["by"] == "ptr":
-        return partial(softmax, *t.dense, ptr=t.offsets.long())
-    return partial(softmax, *t.dense, t.entry_rows(), num_nodes=case.rows)
+        return _in_phase(t, partial(softmax, ptr=t.offsets.long()))
+    return _in_phase(t, partial(softmax, index=t.entry_rows(), num_nodes=case.rows))
+
+
+@peer("spmm", "pyg-edge-index", reduce=["sum", "mean"], phase="forward-backward")
+def edge_index_matmul(case: Case) -> Call:
+    """With its transpose cached. A mean goes in the weights, for its quickest path is a sum."""
+    from torch_geometric import EdgeIndex
+
+    t = Tensors(case)
+    edges = EdgeIndex(_edges(t).flip(0).int(), sparse_size=case.host.shape, sort_order="row")
+    is_weighted = case.weighted or case.reduce == "mean"
+    weights = t.weights(averaged=case.reduce == "mean") if is_weighted else None
+    return by_autograd(t, partial(edges.fill_cache_().matmul, input_value=weights))

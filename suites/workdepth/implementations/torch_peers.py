@@ -85,6 +85,15 @@ class Tensors:
             table, indices, bounds, False, number, False, weights, True
         )[0]
 
+    def by_head(self, columns: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+        """The indices and offsets of bags that are (head, row) pairs, in a table of (row, head)."""
+        case = self.case
+        if max(case.nnz, case.rows, case.cols) * case.heads >= 2**31:
+            raise Unsupported("entries times heads pass 32 bits")
+        heads = self.torch.arange(case.heads).to(columns)[:, None]
+        ends = (offsets[1:] + heads * case.nnz).ravel()
+        return (columns * case.heads + heads).ravel(), self.torch.cat([offsets[:1], ends])
+
     def softmax(self) -> Callable[[Tensor], Tensor]:
         """Softmax over the segments, in place where it can be."""
         torch, rows = self.torch, self.entry_rows()
@@ -99,7 +108,7 @@ class Tensors:
 
     def scores(self) -> Call:
         """GAT's score of each entry and head."""
-        (_, dst, src), rows, columns = self.dense, self.entry_rows(), self.columns
+        (dst, src), rows, columns = self.dense[1:3], self.entry_rows(), self.columns
         activate = partial(
             self.torch.nn.functional.leaky_relu_, negative_slope=self.case.negative_slope
         )
@@ -209,11 +218,7 @@ def staged_attention(case: Case) -> Call:
     """An edge softmax, then one `embedding_bag` whose bags are (head, row) pairs."""
     t = Tensors(case)
     scores, softmax, table = t.scores(), t.softmax(), t.dense[0].flatten(0, 1)
-    if max(case.nnz, case.cols) * case.heads >= 2**31:
-        raise Unsupported("entries times heads pass 32 bits")
-    heads = t.torch.arange(case.heads).to(t.columns)[:, None]
-    indices = (t.columns * case.heads + heads).ravel()
-    offsets = t.torch.cat([t.offsets[:1], (t.offsets[1:] + heads * case.nnz).ravel()])
+    indices, offsets = t.by_head(t.columns, t.offsets)
 
     def call() -> Tensor:
         sums = t.bags(table, indices, "sum", softmax(scores()).T.flatten(), offsets)
