@@ -1,7 +1,5 @@
 """Find the kernel for a call, binding it to the graph the first time."""
 
-from typing import Any
-
 import numpy as np
 
 from . import shortcut
@@ -61,10 +59,6 @@ def _bind(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: De
     return in_stored_order(kernel, _PER_ENTRY[problem.op], graph, device)
 
 
-def _in_stored_order(kernel: Kernel, op: str, stored_at: Any, device: Device) -> Kernel:
-    return _permuted(kernel, _PER_ENTRY[op], device.upload(stored_at), device)
-
-
 def in_stored_order(
     kernel: Kernel, per_entry: tuple[int, ...], graph: PreparedGraph, device: Device
 ) -> Kernel:
@@ -72,10 +66,7 @@ def in_stored_order(
     if (stored_at := graph.stored_at) is None or not per_entry:
         return kernel
     order = graph.remember((device.name, "stored at"), lambda: device.upload(stored_at))
-    return _permuted(kernel, per_entry, order, device)
 
-
-def _permuted(kernel: Kernel, per_entry: tuple[int, ...], order: Array, device: Device) -> Kernel:
     def permuted(out: Array, *inputs: Array) -> None:
         by_row = device.xp.empty_like(out) if 0 in per_entry else out
         ordered = (

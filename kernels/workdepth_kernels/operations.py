@@ -9,7 +9,6 @@ On torch tensors, all five are differentiable.
 
 from typing import Any
 
-from .checks import _graph as _graph
 from .checks import check
 from .devices import Array, is_torch
 from .dispatch import Schedule, run

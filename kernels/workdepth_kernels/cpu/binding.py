@@ -207,6 +207,3 @@ def _rescale(plan: Plan, spans: Plan, problem: Problem) -> Stage:
         scale(target, NOTHING, statistics=statistics)
 
     return run
-
-
-_merge = merge_tree
