@@ -1,11 +1,11 @@
 """Counts and predictions for a forward pass with its backward one. SpMM's weights are constant."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from ..problem import Config, Problem
 from . import counts
 from .counts import SCORE_WORK, SOFTMAX_WORK, Cost
-from .model import Prediction, predict
+from .model import Prediction, from_cost, predict
 from .profile import Profile
 from .structure import Structure
 
@@ -32,8 +32,14 @@ def predict_walks(walks: list[Walk], profile: Profile, cold: bool) -> Prediction
     return Prediction(work, depth, moved, brent_s, predicted_s, longest.bound_by)
 
 
-def count_walks(forward: Walk, backward: Walk) -> Cost:
-    """For a gradient with kernels of its own, whose instructions the model does not price."""
+def predict_roughly(forward: Walk, backward: Walk, profile: Profile, cold: bool) -> Prediction:
+    """For a gradient with kernels of its own. They are counted, but timed as the forward kernel."""
+    timed = predict_walks([forward, backward], profile, cold)
+    counted = from_cost(_count(forward, backward), forward[0], profile, cold)
+    return replace(timed, work=counted.work, depth=counted.depth, brent_s=counted.brent_s)
+
+
+def _count(forward: Walk, backward: Walk) -> Cost:
     problem, graph, _ = forward
     values, scores = graph.nnz * problem.width, graph.nnz * problem.heads
     more = {
@@ -46,5 +52,4 @@ def count_walks(forward: Walk, backward: Walk) -> Cost:
     return Cost(
         counts.work(problem, graph, divisions[0]) + more,
         sum(counts.depth(problem, division) for division in divisions),
-        least(problem, graph).bytes,
     )

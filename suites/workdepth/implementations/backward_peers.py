@@ -66,7 +66,9 @@ def two_bags(case: Case) -> Call:
 @peer("spmm", "torch-reduce-autograd", ("cpu",), reduce=EVERY_REDUCTION)
 def sparse_mm_reduce(case: Case) -> Call:
     t = Tensors(case)
-    a, reduce = t.csr(t.weights()), TORCH_REDUCTIONS[case.reduce]
+    # With 32-bit indices its backward pass goes wrong on large matrices.
+    a = t.torch.sparse_csr_tensor(t.offsets.long(), t.columns.long(), t.weights(), case.host.shape)
+    reduce = TORCH_REDUCTIONS[case.reduce]
     return by_autograd(t, lambda x: t.torch.sparse.mm(a, x, reduce))
 
 

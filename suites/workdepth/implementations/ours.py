@@ -14,7 +14,6 @@ from workdepth.bench.examples import DTYPES
 from workdepth.bench.kernels import KERNELS
 from workdepth_kernels import SCHEDULES, Config, PreparedGraph, prepare, prepare_segments
 from workdepth_kernels.cost import training
-from workdepth_kernels.cost.counts import Cost
 from workdepth_kernels.cost.model import Prediction
 from workdepth_kernels.cost.structure import Structure, structure_of
 from workdepth_kernels.devices import get_device
@@ -35,9 +34,7 @@ def prepared(case: Case) -> PreparedGraph:
     return prepare_segments(case.host.indptr) if is_segmented else prepare(case.host)
 
 
-def _stated(
-    case: Case, schedule: str | None = None
-) -> tuple[Structure, Config] | Prediction | Cost:
+def _stated(case: Case, schedule: str | None = None) -> tuple[Structure, Config] | Prediction:
     graph, problem, device = prepared(case), case.problem, get_device(case.device)
 
     def walk(graph: PreparedGraph, problem: Problem) -> training.Walk:
@@ -46,6 +43,7 @@ def _stated(
     forward = walk(graph, problem)
     if case.phase == "forward":
         return forward[1:]
+    profile, cold = device.profile(), case.cache == "cold"
     product = Problem("spmm", problem.width, problem.dtype, weighted=True)
     if case.op == "sddmm":
         backward = [walk(graph, product), walk(graph.transposed, product)]
@@ -53,10 +51,9 @@ def _stated(
         weighted = problem.weighted or case.reduce == "mean"
         backward = [walk(graph.transposed, product._replace(weighted=weighted))]
     else:
-        return training.count_walks(
-            forward, walk(graph.transposed if problem.gathers else graph, problem)
-        )
-    return training.predict_walks([forward, *backward], device.profile(), case.cache == "cold")
+        back = walk(graph.transposed if problem.gathers else graph, problem)
+        return training.predict_roughly(forward, back, profile, cold)
+    return training.predict_walks([forward, *backward], profile, cold)
 
 
 def _both_passes(case: Case, schedule: str | None) -> Callable[[], Any]:
