@@ -190,3 +190,18 @@ def test_numpy_calls_do_not_import_torch():
 wd.segment_reduce(numpy.ones((0, 2)), [0])
 assert "torch" not in sys.modules"""
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("cuda", ["gpu"], indirect=True)
+@pytest.mark.parametrize(("kind", "reduce"), KINDS)
+def test_real_tensors_on_a_side_stream(cuda, kind, reduce):
+    if not torch.cuda.is_available():
+        pytest.skip("this torch has no CUDA")
+    graph = wd.prepare(SKEWED)
+
+    def on_gpu(*operands):
+        return call(kind, graph, [each.cuda() for each in operands], reduce).cpu()
+
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert_matches(on_gpu, kind, SKEWED, reduce)

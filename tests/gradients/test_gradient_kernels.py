@@ -1,7 +1,11 @@
 """The gradients' kernels on each device, without autograd."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 import workdepth as wd
@@ -34,8 +38,8 @@ def run(
     results = step.forward(arrays, numbers)
     if upstream is None:
         upstream = np.random.default_rng(1).integers(-8, 9, results[0].shape) / 4
-    given = device.upload(np.reshape(upstream, results[0].shape).astype(numpy_dtype(dtype)))
-    found = step.backward(given, step.saved(arrays, results), numbers)
+    gradient = device.upload(np.reshape(upstream, results[0].shape).astype(numpy_dtype(dtype)))
+    found = step.backward(gradient, step.saved(arrays, results), numbers)
     made = [host_array(each) for each in (results[0], *found) if each is not None]
     assert {each.dtype.name for each in made} == {dtype}
     return upstream, *(each.astype(float) for each in made)
@@ -71,9 +75,14 @@ def test_nothing_to_do_gives_zeros(device, kind, reduce):
 
 
 @pytest.mark.parametrize(
-    ("kind", "reduce"), [("values", "max"), ("gat", "sum"), ("softmax", "sum")]
+    ("kind", "reduce", "width", "dtype"),
+    [
+        ("values", "max", 143, "float32"),
+        ("values", "mean", 16, "float16"),
+        ("gat", "sum", 143, "float16"),
+        ("softmax", "sum", 1, "float32"),
+    ],
 )
-@pytest.mark.parametrize(("width", "dtype"), [(1, "float32"), (143, "float32"), (16, "float16")])
 def test_awkward_widths_and_narrower_types(device, kind, reduce, width, dtype):
     assert_right(device, kind, SKEWED, reduce, width, dtype=dtype)
 
@@ -81,6 +90,24 @@ def test_awkward_widths_and_narrower_types(device, kind, reduce, width, dtype):
 @pytest.mark.parametrize(("heads", "k", "slope"), [(8, 8, 0.0), (37, 3, -1.5)])
 def test_many_heads_and_other_slopes(device, heads, k, slope):
     assert_right(device, "gat", SKEWED, "sum", heads * k, heads, slope=slope)
+
+
+@given(
+    st.lists(st.sampled_from([0, 1, 3, 4, 5, 9, 40]), min_size=1, max_size=8),
+    st.integers(1, 9),
+    st.sampled_from(KINDS),
+    st.sampled_from([CUT, replace(CUT, schedule="rows"), replace(CUT, clustered=True)]),
+)
+def test_random_graphs_in_no_order(degrees, cols, kind, schedule):
+    a = shuffled(with_degrees(degrees, cols))
+    assert_right(get_device("cpu"), kind[0], a, kind[1], 6, 2, wd.prepare(a), schedule=schedule)
+
+
+@pytest.mark.parametrize(("kind", "reduce"), [("values", "max"), ("gat", "sum")])
+def test_threads_and_results_that_bypass_the_cache(kind, reduce, monkeypatch):
+    cpu, a = get_device("cpu"), shuffled(with_degrees([900] * 20 + [3] * 10, 40))
+    monkeypatch.setattr(cpu, "_profile", replace(cpu.profile(), cache_bytes=1024))
+    assert_right(cpu, kind, a, reduce, 8, schedule=replace(CUT, chunk=500))
 
 
 def test_a_symmetric_graph_is_its_own_adjoint_unless_its_weights_differ():

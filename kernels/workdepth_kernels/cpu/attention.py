@@ -16,7 +16,7 @@ import numpy as np
 
 from .dots import add_head_sums
 from .launch import Call, compile_kernel
-from .memory import constant_tile, dense, head_weights, pointer, prefetch, tiled
+from .memory import constant_tile, dense, head_weights, pointer, prefetch, tiled, write
 from .tiles import exp, if_same, larger, leaky_relu, leaky_slope, maximum
 from .tiling import tiling
 
@@ -65,7 +65,7 @@ def attention_kernel(dtype: str, width: int, heads: int, level: int) -> Any:
             out = tiled(dense(places[0], dtype, width, width), heads, 2)
             sloped = tiled(dense(places[1], dtype, width, width), heads, 2)
             statistics = tiled(dense(places[2], dtype, heads, heads), 1, 4)
-            last = 2 * (end - start)
+            last, streams = 2 * (end - start), call.streams and piece >= call.slots
             for part in range(head_parts):
                 own, peak = score_dst[rows[piece], part], constant_tile(held, lowest)
                 for entry in range(start, end):
@@ -86,7 +86,8 @@ def attention_kernel(dtype: str, width: int, heads: int, level: int) -> Any:
             for part in range(parts):
                 sums = _two_sums(call, h, weights, (start, end), part, level)
                 scales = head_weights(h, weights, last, part)
-                out[row, part], sloped[row, part] = sums[0] * scales, sums[1] * scales
+                write(out, row, part, sums[0] * scales, streams)
+                write(sloped, row, part, sums[1] * scales, streams)
 
     return compile_kernel(attention, dtype, width, heads, level)
 
@@ -208,7 +209,7 @@ def attention_columns_kernel(dtype: str, width: int, heads: int, level: int) -> 
                 d_src[row, part] = drift
             for part in range(parts):
                 sums = _two_sums(call, upstream, weights, (start, end), part, level)
-                d_h[row, part] = sums[0]
+                write(d_h, row, part, sums[0], call.streams and piece >= call.slots)
                 if start < end:  # an infinite feature that nothing gathers must not give NaN
                     products = sums[1] * h[rows[piece], part]
                     add_head_sums(pointer(places[1], dtype), row * heads, h, products, part)

@@ -12,7 +12,7 @@ from typing import Any
 from ..problem import IDENTITY, Problem
 from .dots import add_head_sums
 from .launch import Call, compile_kernel
-from .memory import constant_tile, dense, label_tile, pointer, prefetch, tiled
+from .memory import constant_tile, dense, label_tile, pointer, prefetch, tiled, write
 from .tiles import if_above, if_below, if_same
 from .tiling import tiling
 
@@ -52,7 +52,8 @@ def winners_kernel(problem: Problem, level: int, merges: bool = False) -> Any:
                     else:
                         winner = if_below(message, best, label, winner)
                         best = if_below(message, best, message, best)
-                out[row, part], won[row, part] = best, winner
+                write(out, row, part, best, call.streams and not is_part)
+                write(won, row, part, winner, call.streams and not is_part)
 
     return compile_kernel(winners, gathers, *problem[1:], level, merges)
 
@@ -72,7 +73,7 @@ def routed_kernel(dtype: str, width: int, weighted: bool, level: int) -> Any:
 
         for piece in range(first_piece, last_piece):
             start, end, is_part = starts[piece], ends[piece], piece < call.slots
-            shift = origins[piece] - start
+            shift, row = origins[piece] - start, piece if is_part else rows[piece]
             out = dense(call.partials if is_part else call.out, dtype, width, width)
             for part in range(parts):
                 total = constant_tile(out, 0.0)
@@ -84,7 +85,7 @@ def routed_kernel(dtype: str, width: int, weighted: bool, level: int) -> Any:
                         term = term * weights[entry + shift]
                     label = label_tile(out, labels[entry + shift])
                     total = if_same(winners[columns[entry], part], label, total + term, total)
-                out[piece if is_part else rows[piece], part] = total
+                write(out, row, part, total, call.streams and not is_part)
 
     return compile_kernel(routed, dtype, width, weighted, level)
 

@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
@@ -193,6 +193,14 @@ def stream(typing: Any, x: Dense, row: Any, part: Any, tile: Tile) -> tuple[Any,
             store.set_metadata("nontemporal", builder.module.add_metadata([cgutils.int32_t(1)]))
 
     return types.void, emit
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def write(x: Any, row: int, part: int, tile: Any, streams: bool) -> None:
+    if streams:
+        stream(x, row, part, tile)
+    else:
+        x[row, part] = tile
 
 
 @primitive

@@ -14,6 +14,7 @@ from ..problem import Config, Problem
 from . import attention, extremes, segment_gradients
 from .binding import merge_tree, slot_runs
 from .launch import NOTHING, Stage, stage
+from .tiling import tiling
 from .walk import own_weights, plan_fields, task_bounds, walk
 
 _VALUES_PER_TASK = 1 << 15
@@ -45,8 +46,13 @@ def bind_training(
     name: str, graph: PreparedGraph, problem: Problem, config: Config, profile: Profile
 ) -> Kernel:
     way = walk(graph, problem._replace(weighted=False), config)
-    level = cache_hints(problem, config, graph, profile).level
-    return _BINDERS[name](_Job(graph, problem, way.plan, way.csr_fields, level))
+    hints, shape = (
+        cache_hints(problem, config, graph, profile),
+        tiling(problem.dtype, problem.width, problem.heads),
+    )
+    # Streaming needs aligned vectors. A step's results all start on a cache line.
+    fields = way.csr_fields | {"streams": hints.streams and shape.head_width % shape.lanes == 0}
+    return _BINDERS[name](_Job(graph, problem, way.plan, fields, hints.level))
 
 
 def _winners(job: _Job) -> Kernel:
