@@ -24,7 +24,7 @@ def inputs(matrix, seed=0):
 GRAPHS = {
     "3 x 3": load_graph("tracks:tracks=3,layers=3"),
     "10 x 10": load_graph("tracks"),
-    "threaded batch": load_graph("tracks:events=13,noise=1"),
+    "threaded batch": load_graph("tracks:events=17,noise=1"),
     "hub": load_graph("star:n=300"),
     "scrambled": scrambled(37, 101, 0),
     "by column": scrambled(16, 32, 1).tocsc(),

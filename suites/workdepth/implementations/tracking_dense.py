@@ -12,7 +12,7 @@ from workdepth.graphs.graph import Array
 from workdepth.workloads.tracking.network import COORDINATES, FEATURES, HIDDEN, LAYERS
 from workdepth.workloads.tracking.operation import events_of
 
-from .registry import Unsupported, implementation
+from .registry import PLAIN, Unsupported, implementation
 from .torch_peers import Call, Tensors, peer
 from .tracking_pyg import compiled
 
@@ -83,12 +83,12 @@ def numpy_dense(case: Case) -> Call:
     return _dense(case, np, np.asarray, expit)
 
 
-@peer("tracking", "torch-dense")
+@peer("tracking", "torch-dense", dtype=PLAIN["dtype"])
 def torch_dense(case: Case) -> Call:
     torch = Tensors(case).torch
     return _dense(case, torch, partial(torch.as_tensor, device=case.device), torch.sigmoid)
 
 
-@peer("tracking", "torch-dense-compiled")
+@peer("tracking", "torch-dense-compiled", dtype=PLAIN["dtype"])
 def torch_dense_compiled(case: Case) -> Call:
     return compiled(torch_dense(case), case)

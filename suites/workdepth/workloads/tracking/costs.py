@@ -20,7 +20,7 @@ _ROW_BYTES = 4 * HIDDEN
 # in the place of a multiply-add, of which 15 depend on the one before.
 _ACTIVATION_WORK, _ACTIVATION_DEPTH = 40, 15
 _FETCH_CYCLES = 1.5  # for an index and the short row that it names
-_THREADED_FROM = 8000  # hits and segments; below this, four launches cost more than threads save
+_THREADED_FROM = 20_000  # hits and segments; below this, sharing costs more than threads save
 
 
 def threads_pay(hits: int, segments: int) -> bool:
@@ -53,9 +53,7 @@ def predict(
     moved = (6 * INDEX_BYTES + 4) * segments + 7 * _ROW_BYTES * hits
     if profile.device == "cpu":
         threads = profile.processors if threads_pay(hits, segments) else 1
-        launch_s = (
-            profile.call_s / 2 if threads == 1 else PASSES * (profile.launch_s + profile.call_s / 2)
-        )
+        launch_s = profile.call_s + PASSES * profile.launch_s * (threads > 1)
         profile = replace(
             profile, flops=profile.flops * threads / profile.processors, launch_s=launch_s
         )
