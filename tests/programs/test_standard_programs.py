@@ -90,6 +90,19 @@ def test_power_iterations_stop_at_the_first_iterate_that_is_good_enough():
     assert judge(pagerank(dataset.matrix.T)).fault
 
 
+def test_rounding_at_a_hub_does_not_keep_pagerank_going():
+    dataset, judge = posed("pagerank", wd.load_graph("star:n=1e5"))
+    assert not judge(pagerank(dataset.matrix, error=1e-30)).fault
+
+
+def test_igraph_is_given_every_vertex_and_each_links_direction(tmp_path):
+    pytest.importorskip("igraph")
+    sparse.save_npz(tmp_path / "a.npz", sparse.csr_array(([1, 1], ([0, 1], [1, 2])), (5, 5)))
+    case = {"op": "pagerank", "graph": tmp_path / "a.npz", "impl": "igraph", "device": "cpu"}
+    table = wd.run(**case, out=tmp_path / "run", max_time=0.001, figures=False)
+    assert table["status"].tolist() == ["ok"]
+
+
 def test_als_is_a_ridge_regression_for_each_vertex():
     dataset, _ = posed("als", generated_ratings(), width=3)
     graph, start = als.bipartite(dataset.matrix), dataset.operands["start"]

@@ -52,7 +52,7 @@ def _pagerank(case: Case) -> Job:
     program = surfer.program(ranking_operation.ERRORS[case.dtype])
     return Job(
         graph,
-        lambda run: surfer.ranks(run(program, surfer.share)),
+        lambda run: surfer.ranks(run(program, surfer.share, most_iterations=1000)),
         lambda values: _error_of(case, ranking_operation.l1_error, surfer.ranks(values)),
     )
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -35,8 +37,15 @@ def power_iteration(case: Case) -> Call:
 def prpack(case: Case) -> Call:
     """It works in float64 to its own tolerance of 1e-10, which no argument changes."""
     import igraph
+    from pyarrow import csv, table
 
-    graph = igraph.Graph(case.rows, np.column_stack(case.host.tocoo().coords), directed=True)
+    # From an array, igraph would make Python objects of every edge.
+    with TemporaryDirectory() as folder:
+        edges, path = case.host.tocoo(), str(Path(folder, "edges"))
+        options = csv.WriteOptions(include_header=False, delimiter=" ")
+        csv.write_csv(table({"from": edges.row, "to": edges.col}), path, options)
+        graph = igraph.Graph.Read_Edgelist(path, directed=True)
+    graph.add_vertices(case.rows - graph.vcount())
     return lambda: np.array(graph.pagerank(damping=DAMPING, implementation="prpack"))
 
 

@@ -74,11 +74,12 @@ class Surfer:
             spmm(self.network.inward, shares, out=totals)
             jump = (1 - self.damping + self.damping * dangling) / n
             change, dangling = step(ranks, shares, totals, per_link, self.damping, jump)
-            if change <= least_change:
+            # Any change beyond the second term is rounding, which may never die down.
+            if min(change, 2 * self.damping**iteration) <= least_change:
                 return ranks, iteration
         raise NotConvergedError(
-            f"pagerank still moves by {change:.3g} after {most_iterations:,} iterations in"
-            f" {per_link.dtype}; allow a larger error, or more iterations"
+            f"pagerank still moves by {change:.3g} after {most_iterations:,} iterations;"
+            " allow a larger error, or more iterations"
         )
 
     def program(self, error: float) -> VertexProgram:

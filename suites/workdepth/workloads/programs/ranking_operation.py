@@ -1,6 +1,7 @@
 """PageRank as an operation: every contestant is held to one L1 error."""
 
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,12 +24,12 @@ def power_steps(links: Matrix, dangling: Array) -> Iterator[tuple[Array, float]]
     """Each iterate and its L1 change, with SciPy alone. The arguments are from `scaled_links`."""
     n = links.shape[0]
     ranks = np.full(n, 1 / n, links.dtype)
-    while True:
+    for step in count(1):
         new = links @ ranks
         new += (1 - DAMPING + DAMPING * float(ranks[dangling].sum())) / n
         ranks -= new
         change, ranks = float(np.abs(ranks, out=ranks).sum()), new
-        yield ranks, change
+        yield ranks, min(change, 2 * DAMPING**step)  # any more is rounding
 
 
 def scaled_links(matrix: Matrix) -> tuple[Matrix, Array]:
