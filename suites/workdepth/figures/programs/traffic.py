@@ -22,6 +22,9 @@ def draw(run: Run, metric: str) -> Figure | None:
     rows = rows[rows["impl"].isin(_STYLES)]
     rows = rows[rows.groupby(case_but())["impl"].transform("size") > 1]
     parts = rows["parts"].unique().tolist()
-    note = "Counted, not sent: the vertices are hashed to workers, or for PowerGraph the edges."
+    note = (
+        "Over a whole run, so an engine that makes more updates sends more. Counted, not sent: the"
+        " vertices are hashed to workers, or for PowerGraph the edges."
+    )
     note += f" All: {words.plural(parts[0], 'part')}." if len(parts) == 1 else ""
     return dots.draw(rows, metric, _SCALES[metric], case_but("op"), note)

@@ -47,7 +47,7 @@ def plain_propagation(graph: Matrix, evidence: Array, coupling: float, tolerance
     for _ in range(_MOST_ROUNDS):
         cavities = beliefs.take(graph.indices, axis=0) - messages.take(back, axis=0)
         before, messages = messages, np.log(softmax(cavities) @ potts)
-        beliefs = np.add(evidence, into_rows @ messages)
+        beliefs = evidence + into_rows @ messages
         if abs(messages - before).max(initial=0) <= tolerance:
-            return beliefs
+            return np.asarray(beliefs)
     raise NotConvergedError(f"belief propagation still moves after {_MOST_ROUNDS:,} rounds")
