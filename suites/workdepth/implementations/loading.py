@@ -13,6 +13,7 @@ from types import ModuleType
 
 from workdepth.errors import UsageError
 
+from .models_ours import stand_ins
 from .registry import ROLES, Implementation, collecting, registered
 
 ENTRY_POINT_GROUP = "workdepth.implementations"
@@ -26,6 +27,8 @@ def implementations(plugin_files: Iterable[str | Path] = ()) -> list[Implementat
     keys = [each.key for each in found]
     if repeated := [key for key in keys if keys.count(key) > 1]:
         raise UsageError(f"two implementations of {repeated[0][0]} are named {repeated[0][2]!r}")
+    plugins = [each for each in found if each.role == "plugin"]
+    found += [model for each in plugins for model in stand_ins(each) if model.key not in keys]
     return sorted(found, key=lambda each: ROLES.index(each.role))
 
 
