@@ -10,13 +10,14 @@ import workdepth_kernels as wd
 from workdepth_kernels import PreparedGraph
 
 from .adjacency import ends, looped, plain
+from .dense import linear
 from .edges import Edges
 from .layer import Pair, bipartite, channels, glorot, refuse, weight
 
 
 def score(x: Tensor, w: Tensor, a: Tensor) -> Tensor:
     """a · W x per head, as (a W) x: one thin product. `a` has shape (1, heads, k)."""
-    return functional.linear(x, (a.transpose(0, 1) @ w.unflatten(0, a.shape[1:])).squeeze(1))
+    return linear(x, (a.transpose(0, 1) @ w.unflatten(0, a.shape[1:])).squeeze(1))
 
 
 class GATConv(torch.nn.Module):

@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
 
 from workdepth_kernels import PreparedGraph
 
+from .dense import Linear, linear
 from .edges import Edges, graph_of
 
 Pair = tuple[Tensor, Tensor | None]  # the features of the sources, and of the targets
@@ -32,9 +32,9 @@ class Layer(torch.nn.Module):
         raise NotImplementedError
 
 
-def weight(inputs: int, outputs: int) -> torch.nn.Linear:
+def weight(inputs: int, outputs: int) -> Linear:
     """A dense matrix W, with Glorot's initial values."""
-    w = torch.nn.Linear(inputs, outputs, bias=False)
+    w = Linear(inputs, outputs, bias=False)
     glorot(w.weight)
     return w
 
@@ -45,9 +45,9 @@ def glorot(parameter: Tensor) -> Tensor:
 
 
 def product(
-    operator: Callable[[Tensor], Tensor], h: Tensor, w: Tensor, bias: Tensor | None = None
+    operator: Callable[[Tensor], Tensor], h: Tensor, w: Tensor, added: Tensor | None = None
 ) -> Tensor:
-    """operator(H) W + bias, for a linear operator, in the order that gives it the fewest columns.
+    """operator(H) W + added, for a linear operator, in the order that gives it the fewest columns.
 
     An operator applied to features that need no gradient, as a first layer's, has no backward pass.
     """
@@ -55,9 +55,9 @@ def product(
     before = inputs * (1 + (trains and h.requires_grad))
     after = outputs * (1 + (trains and (h.requires_grad or w.requires_grad)))
     if before <= after:
-        return linear(operator(h), w, bias)
+        return linear(operator(h), w, added)
     out = operator(linear(h, w))
-    return out if bias is None else out + bias
+    return out if added is None else out.add_(added)
 
 
 def vertices(x: Tensor) -> int:

@@ -9,13 +9,14 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor
-from torch.nn import Linear, Parameter, ReLU, Sequential
+from torch.nn import Parameter, ReLU, Sequential
 from torch.nn.functional import normalize
 
 import workdepth_kernels as wd
 from workdepth_kernels import PreparedGraph
 
 from .adjacency import has_neighbours, looped, plain, symmetric
+from .dense import Linear, linear
 from .gat_conv import score
 from .gates import gated_sum
 from .layer import Layer, glorot, product, weight
@@ -64,7 +65,7 @@ class CommNet(Layer):
         self.w1, self.w2 = weight(inputs, outputs), weight(inputs, outputs)
 
     def formula(self, h: Tensor, g: PreparedGraph) -> Tensor:
-        return self.w1(h) + product(partial(wd.spmm, plain(g)), h, self.w2.weight)
+        return product(partial(wd.spmm, plain(g)), h, self.w2.weight, added=self.w1(h))
 
 
 class DotAttention(_OneWeight):
@@ -113,7 +114,7 @@ class MoNet(_OneWeight):
         self.r = Parameter(torch.eye(inputs) / inputs**0.5)
 
     def formula(self, h: Tensor, g: PreparedGraph) -> Tensor:
-        gaussian = torch.exp(-0.5 * ((h - self.mu) @ self.r.T).square().sum(1, keepdim=True))
+        gaussian = torch.exp(-0.5 * linear(h - self.mu, self.r).square().sum(1, keepdim=True))
         return product(partial(wd.spmm, looped(g)), gaussian * h, self.w.weight)
 
 
@@ -137,7 +138,8 @@ class SAGEPool(Layer):
         self.w1, self.w2 = weight(inputs, outputs), weight(inputs, outputs)
 
     def formula(self, h: Tensor, g: PreparedGraph) -> Tensor:
-        return self.w1(h) + self.w2(wd.spmm(plain(g), self.pool(h).relu(), reduce="max"))
+        pooled = wd.spmm(plain(g), self.pool(h).relu_(), reduce="max")
+        return linear(pooled, self.w2.weight, added=self.w1(h))
 
 
 class EdgeConv1(_OneWeight):
@@ -155,6 +157,7 @@ class EdgeConv5(Layer):
         self.w1, self.w2 = weight(inputs, outputs), weight(inputs, outputs)
 
     def formula(self, h: Tensor, g: PreparedGraph) -> Tensor:
-        w1_h = self.w1(h)
-        largest = wd.spmm(plain(g), w1_h, reduce="max") - w1_h + self.w2(h)
-        return largest.relu() * has_neighbours(g, h.device)
+        largest = wd.spmm(plain(g), self.w1(h), reduce="max")
+        return linear(h, self.w2.weight - self.w1.weight, added=largest).relu_() * has_neighbours(
+            g, h.device
+        )

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Linear
 
 import workdepth_kernels as wd
 
 from .adjacency import plain
+from .dense import Linear, linear
 from .edges import Edges
 from .layer import Pair, bipartite, channels, product, refuse
 
@@ -42,8 +42,8 @@ class SAGEConv(torch.nn.Module):
             self.lin_r = Linear(targets, out_channels, bias=False)
 
     def reset_parameters(self) -> None:
-        for linear in self.children():
-            linear.reset_parameters()
+        for child in self.children():
+            child.reset_parameters()
 
     def forward(
         self, x: Tensor | Pair, edge_index: Edges, size: tuple[int, int] | None = None
@@ -56,5 +56,5 @@ class SAGEConv(torch.nn.Module):
         else:
             out = product(gather, x_src, self.lin_l.weight, self.lin_l.bias)
         if self.root_weight and x_dst is not None:
-            out = out.addmm_(x_dst.to(out.dtype), self.lin_r.weight.T.to(out.dtype))
+            out = linear(x_dst, self.lin_r.weight, added=out)
         return torch.nn.functional.normalize(out) if self.normalize else out

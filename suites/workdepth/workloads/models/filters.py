@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .local import W, linear
+from .local import W
 from .model import Model, Tensor, log, matrix
 from .sparse import SOLVED_TO, Sparse
 
@@ -23,7 +23,7 @@ def _polynomial(text: str, name: str, over: str, coefficients: Any, learnt: Any 
     return Model(
         text,
         lambda nn, spec: getattr(nn, name)(spec.width, spec.width, spec.layers),
-        lambda a, p, h: linear(_series(a, over, coefficients(p, a.power), h), p[W]),
+        lambda a, p, h: a.linear(_series(a, over, coefficients(p, a.power), h), p[W]),
         {W: matrix} | ({"theta": lambda s: ((learnt(s),), 1.0)} if learnt else {}),
         work=lambda s: s.m * s.n * log(s.layers) + s.n * s.k**2,
         depth=lambda s: log(s.k) + log(s.layers) * log(s.d),
@@ -35,7 +35,7 @@ def _quadratic(text: str, name: str, coefficients: Sequence[float | None]) -> Mo
     return Model(
         text,
         lambda nn, spec: getattr(nn, name)(spec.width, spec.width),
-        lambda a, p, h: linear(_series(a, "stochastic", coefficients, h), p[W]),
+        lambda a, p, h: a.linear(_series(a, "stochastic", coefficients, h), p[W]),
         {W: matrix},
         work=lambda s: s.m * s.n + s.n * s.k**2,
         depth=lambda s: log(s.k) + log(s.d),
@@ -51,7 +51,7 @@ def _rational(text: str, name: str, a: float, b: float) -> Model:
     return Model(
         text,
         layer,
-        lambda sparse, p, h: linear(sparse.solve(a, h), b * p[W]),
+        lambda sparse, p, h: sparse.linear(sparse.solve(a, h), b * p[W]),
         {W: matrix},
         work=lambda s: s.n**3 + s.n * s.k**2,
         depth=lambda s: log(s.n) ** 2 + log(s.k),

@@ -9,46 +9,42 @@ from .sparse import Sparse
 W, W1, W2 = "w.weight", "w1.weight", "w2.weight"
 
 
-def linear(h: Tensor, w: Tensor, bias: Tensor = None) -> Tensor:
-    return h @ w.T if bias is None else bias.addmm(h, w.T)
-
-
 def _gin(a: Sparse, p: Parameters, h: Tensor) -> Tensor:
     total = a.product("plain", h).addcmul(1 + p["eps"], h)
-    hidden = a.relu(linear(total, p["mlp.0.weight"], p["mlp.0.bias"]))
-    return linear(hidden, p["mlp.2.weight"], p["mlp.2.bias"])
+    hidden = a.relu(a.linear(total, p["mlp.0.weight"], p["mlp.0.bias"]))
+    return a.linear(hidden, p["mlp.2.weight"], p["mlp.2.bias"])
 
 
 def _attention(a: Sparse, h: Tensor, w: Tensor, a_dst: Tensor, a_src: Tensor) -> Tensor:
-    wh = linear(h, w).unflatten(1, a_src.shape[1:])
+    wh = a.linear(h, w).unflatten(1, a_src.shape[1:])
     return a.attend(wh, (wh * a_dst).sum(2), (wh * a_src).sum(2)).flatten(1)
 
 
 def _agnn(a: Sparse, p: Parameters, h: Tensor) -> Tensor:
     unit = h / h.norm(dim=1, keepdim=True).clamp(min=1e-12)
-    return linear(a.by_dots(unit, h), p["beta"] * p[W])
+    return a.linear(a.by_dots(unit, h), p["beta"] * p[W])
 
 
 def _monet(a: Sparse, p: Parameters, h: Tensor) -> Tensor:
-    distance = linear(h - p["mu"], p["r"]).square().sum(1, True)
-    return linear(a.product("looped", (-distance / 2).exp() * h), p[W])
+    distance = a.linear(h - p["mu"], p["r"]).square().sum(1, True)
+    return a.linear(a.product("looped", (-distance / 2).exp() * h), p[W])
 
 
 def _gated(a: Sparse, p: Parameters, h: Tensor) -> Tensor:
     def message(u_i: Tensor, v_j: Tensor, h_j: Tensor) -> Tensor:
         return (u_i + v_j).sigmoid() * h_j
 
-    return linear(a.summed("plain", message, [linear(h, p[W1])], [linear(h, p[W2]), h]), p[W])
+    return a.linear(a.summed("plain", message, [a.linear(h, p[W1])], [a.linear(h, p[W2]), h]), p[W])
 
 
 def _pool(a: Sparse, p: Parameters, h: Tensor) -> Tensor:
-    pooled = a.maximum(a.relu(linear(h, p["pool.weight"], p["pool.bias"])))
-    return linear(h, p[W1]).addmm_(pooled, p[W2].T)
+    pooled = a.maximum(a.relu(a.linear(h, p["pool.weight"], p["pool.bias"])))
+    return a.linear(pooled, p[W2], a.linear(h, p[W1]))
 
 
 def _edge_conv(a: Sparse, p: Parameters, h: Tensor) -> Tensor:
     has_neighbours = a.maximum(h.new_ones(len(h), 1))
-    return a.relu(a.maximum(linear(h, p[W1])) + linear(h, p[W2] - p[W1])) * has_neighbours
+    return a.relu(a.linear(h, p[W2] - p[W1], a.maximum(a.linear(h, p[W1])))) * has_neighbours
 
 
 def _per_vertex(s: Size) -> float:
@@ -72,13 +68,13 @@ LOCAL = {
     "gcn": _local(
         "GCN: W sum h[j] / sqrt(d[i] d[j])",
         "GCN",
-        lambda a, p, h: linear(a.product("symmetric", h), p[W]),
+        lambda a, p, h: a.linear(a.product("symmetric", h), p[W]),
         {W: matrix},
     ),
     "sage": _local(
         "GraphSAGE: W mean h[j]",
         "SAGEMean",
-        lambda a, p, h: linear(a.product("stochastic", h), p[W]),
+        lambda a, p, h: a.linear(a.product("stochastic", h), p[W]),
         {W: matrix},
     ),
     "gin": _local(
@@ -98,13 +94,13 @@ LOCAL = {
     "commnet": _local(
         "CommNet: W1 h[i] + W2 sum h[j]",
         "CommNet",
-        lambda a, p, h: linear(h, p[W1]).addmm_(a.product("plain", h), p[W2].T),
+        lambda a, p, h: a.linear(a.product("plain", h), p[W2], a.linear(h, p[W1])),
         {W1: matrix, W2: damped},
     ),
     "dot-attention": _local(
         "Dot-product attention: W sum (h[i] . h[j]) h[j]",
         "DotAttention",
-        lambda a, p, h: linear(a.by_dots(h, h), p[W]),
+        lambda a, p, h: a.linear(a.by_dots(h, h), p[W]),
         {W: lambda s: ((s.k, s.k), damped(s)[1] / s.k**0.5)},
         needs="by_dots",
         is_bounded=True,  # each layer cubes its input
@@ -152,7 +148,7 @@ LOCAL = {
     "edgeconv1": _local(
         "EdgeConv 1: sum W h[j]",
         "EdgeConv1",
-        lambda a, p, h: linear(a.product("plain", h), p[W]),
+        lambda a, p, h: a.linear(a.product("plain", h), p[W]),
         {W: damped},
         work=_per_entry,
     ),
@@ -168,8 +164,8 @@ LOCAL = {
 
 
 def _sage_conv(a: Sparse, p: Parameters, h: Tensor) -> Tensor:
-    gathered = linear(a.product("mean", h), p["lin_l.weight"], p["lin_l.bias"])
-    return gathered.addmm_(h, p["lin_r.weight"].T)
+    gathered = a.linear(a.product("mean", h), p["lin_l.weight"], p["lin_l.bias"])
+    return a.linear(h, p["lin_r.weight"], gathered)
 
 
 # The layers that stand in for PyG's, which add biases and, in SAGEConv, a weight for the root.
@@ -177,7 +173,7 @@ CONVS = {
     "gcn-conv": _local(
         "PyG's GCNConv",
         "GCNConv",
-        lambda a, p, h: linear(a.product("symmetric", h), p["lin.weight"], p["bias"]),
+        lambda a, p, h: a.linear(a.product("symmetric", h), p["lin.weight"], p["bias"]),
         {"lin.weight": matrix, "bias": vector},
     ),
     "sage-conv": _local(

@@ -55,7 +55,8 @@ class Adjacency(OnDevice):
 
     def hold(self, matrix: Matrix) -> tuple[Tensor]:
         a = Csr(matrix, self.like)
-        return (a.tensor(a.values),)
+        # With 32-bit indices, torch 2.13 gives a wrong gradient for the mean on large graphs.
+        return (a.tensor(a.values, torch.int64),)
 
     def product(self, name: str, h: Tensor) -> Tensor:
         return spmm(*self.matrix(name), h)

@@ -14,6 +14,7 @@ from workdepth.bench.dataset import Dataset
 from workdepth.bench.kernels import NEGATIVE_SLOPE
 from workdepth.graphs.graph import Matrix
 from workdepth.implementations.registry import SetUp
+from workdepth.nn.dense import linear
 
 from .model import Tensor
 from .network import Map
@@ -50,9 +51,10 @@ class Csr:
     def by_column(self) -> Tensor:
         return self.columns.argsort(stable=True)
 
-    def tensor(self, values: Tensor = None) -> Tensor:
+    def tensor(self, values: Tensor = None, index: Any = torch.int32) -> Tensor:
         values = self.like.new_ones(len(self.rows)) if values is None else values
-        return torch.sparse_csr_tensor(self.offsets, self.columns, values, self.matrix.shape)
+        offsets, columns = self.offsets.to(index), self.columns.to(index)
+        return torch.sparse_csr_tensor(offsets, columns, values, self.matrix.shape)
 
     def times(self, h: Tensor, values: Tensor = None) -> Tensor:
         """Detached, or `embedding_bag` would prepare its own backward pass."""
@@ -108,6 +110,8 @@ class OnDevice(Sparse):
 class Bags(OnDevice):
     """`embedding_bag` and `sampled_addmm`, with backward passes written by hand."""
 
+    linear = staticmethod(linear)  # ours, so that only the sparse operations differ
+
     def product(self, name: str, h: Tensor) -> Tensor:
         a = self.matrix(name)
         return Linear.apply(a.times, a.transposed_times, h)
@@ -135,6 +139,8 @@ class Bags(OnDevice):
 
 class Plugged(Sparse):
     """One layer's product by an implementation of `spmm`, set up on Â and on its transpose."""
+
+    linear = staticmethod(linear)
 
     def __init__(self, case: Case, set_up: SetUp, has_backward: bool) -> None:
         super().__init__(case.host, case.spec)

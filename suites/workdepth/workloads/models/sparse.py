@@ -77,5 +77,11 @@ class Sparse:
             z = h.add(self.product("symmetric", z), alpha=a)
         return z
 
+    def linear(self, h: Tensor, w: Tensor, added: Tensor = None) -> Tensor:
+        """H Wᵀ + added."""
+        if added is None:
+            return h @ w.T
+        return added.addmm(h, w.T) if added.ndim == 1 else (h @ w.T).add_(added)
+
     def relu(self, z: Tensor) -> Tensor:
         return z.relu()

@@ -122,6 +122,9 @@ class Dense(TorchDispatchMode):
         if name in ("mm", "addmm", "bmm"):
             terms = read[-1].shape[-2]
             work = 2 * terms * made[0].numel()
+        elif name in ("product", "outer_sum"):
+            terms = read[0].shape[name == "product"]
+            work = 2 * terms * made[0].numel()
         elif name == "linalg_inv_ex":  # by elimination, a column at a time
             work, terms = 2 * len(read[0]) ** 3, 1
             self.totals["depth"] += 3 * len(read[0])
