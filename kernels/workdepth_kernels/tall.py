@@ -55,14 +55,10 @@ def _product_kernel(dtype: str, inner: int, width: int) -> Any:
             at = i0 * inner, i1 * inner, i2 * inner, i3 * inner
             for part in range(parts):
                 s0, s1, s2, s3 = _four_rows(x, at, 1, w, 0, inner, part)
-                out[i0, part], out[i1, part] = (
-                    s0 + added[i0 * step, part],
-                    s1 + added[i1 * step, part],
-                )
-                out[i2, part], out[i3, part] = (
-                    s2 + added[i2 * step, part],
-                    s3 + added[i3 * step, part],
-                )
+                out[i0, part] = s0 + added[i0 * step, part]
+                out[i1, part] = s1 + added[i1 * step, part]
+                out[i2, part] = s2 + added[i2 * step, part]
+                out[i3, part] = s3 + added[i3 * step, part]
 
     return compile_kernel(product, dtype, inner, width)
 
@@ -75,10 +71,8 @@ def _outer_kernel(dtype: str, height: int, width: int) -> Any:
     def outer_sum(call: Call, first: int, last: int) -> None:
         g, g_rows = pointer(call.x, dtype), dense(call.x, dtype, height, height)
         x = tiled(dense(call.y, dtype, width, width), 1, _HELD)
-        sums, base = (
-            tiled(dense(call.out, dtype, width, width), 1, _HELD),
-            first // call.chunk * height,
-        )
+        sums = tiled(dense(call.out, dtype, width, width), 1, _HELD)
+        base, top = first // call.chunk * height, height - 1
         for start in range(first, last, _BLOCK):
             end = min(start + _BLOCK, last)
             for f0 in range(0, height, 4):
@@ -87,14 +81,10 @@ def _outer_kernel(dtype: str, height: int, width: int) -> Any:
                         prefetch(g_rows, i, part, 2)
                     for part in range(parts):
                         prefetch(x, i, part, 2)
-                f1, f2, f3 = (
-                    min(f0 + 1, height - 1),
-                    min(f0 + 2, height - 1),
-                    min(f0 + 3, height - 1),
-                )
+                f1, f2, f3 = min(f0 + 1, top), min(f0 + 2, top), min(f0 + 3, top)
                 for part in range(parts):
                     s0, s1, s2, s3 = _four_rows(g, (f0, f1, f2, f3), height, x, start, end, part)
-                    # All are read before any is written, since the last rows may be one and the same.
+                    # All are read before any is written, since the last row may be repeated.
                     s0, s1 = s0 + sums[base + f0, part], s1 + sums[base + f1, part]
                     s2, s3 = s2 + sums[base + f2, part], s3 + sums[base + f3, part]
                     sums[base + f0, part], sums[base + f1, part] = s0, s1

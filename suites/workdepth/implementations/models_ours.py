@@ -74,7 +74,7 @@ for each_op in MODELS:
 
 
 def stand_ins(spmm: Implementation) -> list[Implementation]:
-    """GCN with this SpMM in place of ours, if it takes weighted sums of CSR and row-major arrays."""
+    """GCN with this SpMM in place of ours, if it takes the plain weighted case."""
     needed = {"reduce": "sum", "weighted": True, "layout": "csr", "dense_layout": "row-major"}
     if spmm.op != "spmm" or any(value not in spmm.supports[axis] for axis, value in needed.items()):
         return []

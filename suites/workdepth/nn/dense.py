@@ -1,4 +1,4 @@
-"""X Wᵀ + b for a tall, narrow X. On the CPU it outlasts the sparse product, so it has kernels too."""
+"""X Wᵀ + b for a tall, narrow X. On the CPU it can outlast the sparse product."""
 
 from typing import Any
 

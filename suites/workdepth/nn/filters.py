@@ -15,7 +15,7 @@ _WORKING_COPIES = 5  # of an n by n matrix, while a power or an inverse is forme
 
 
 class Filter(Layer):
-    """Applies f(A) by sparse products or, if `explicit`, forms it as a dense matrix in each call."""
+    """Applies f(A) by sparse products or, if `explicit`, forms its dense matrix in each call."""
 
     def __init__(self, inputs: int, outputs: int, explicit: bool) -> None:
         super().__init__()

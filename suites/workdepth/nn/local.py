@@ -158,6 +158,5 @@ class EdgeConv5(Layer):
 
     def formula(self, h: Tensor, g: PreparedGraph) -> Tensor:
         largest = wd.spmm(plain(g), self.w1(h), reduce="max")
-        return linear(h, self.w2.weight - self.w1.weight, added=largest).relu_() * has_neighbours(
-            g, h.device
-        )
+        largest = linear(h, self.w2.weight - self.w1.weight, added=largest)
+        return largest.relu_() * has_neighbours(g, h.device)
