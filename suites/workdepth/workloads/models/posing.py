@@ -25,7 +25,8 @@ from .model import Model, Size, log
 _TOLERANCE = {"float64": 1e-8, "float32": 1e-4}  # ten times the solves', at the least
 _COARSE_TOLERANCE = 3e-2
 _DOUBT, _DOUBTS_ALLOWED = "doubt of ", 5
-_FEW = 30  # the gradient of fewer numbers than this may be small just by cancellation
+# A gradient may be small just by cancellation: often if it is one number, and for GAT's a_dst.
+_FEW, _FLOOR = 30, 0.02
 
 
 def operation(model: Model) -> Operation:
@@ -88,9 +89,9 @@ def _judge(model: Model, results: Results, dataset: Dataset, spec: Spec, precisi
         if fault := misshapen(results, name, wanted.shape):
             return Verdict(np.nan, fault)
         errors, scale = _row_sizes(results[name] - wanted), _row_sizes(wanted)
-        scale += scale.mean() or 1.0
+        scale += scale.mean() + _FLOOR * _largest(dataset.answers, name) or 1.0
         doubts = _row_sizes(dataset.answers.get(_DOUBT + name, np.zeros(1)))
-        allowed = (tolerance * scale + _DOUBTS_ALLOWED * doubts) * (1 + _FEW / wanted.size)
+        allowed = (tolerance * scale + _DOUBTS_ALLOWED * doubts) * (1 + _FEW / wanted.size**2)
         worst = max(float((errors / scale).max()), worst)
         if (wrong := ~(errors <= allowed)).any():  # so that a NaN fails
             row, what = wrong.argmax(), name if name == "out" else f"the gradient of {name}"
@@ -99,6 +100,12 @@ def _judge(model: Model, results: Results, dataset: Dataset, spec: Spec, precisi
     size = _size(spec, dataset.matrix)
     published = {"published_work": model.work(size), "published_depth": model.depth(size)}
     return Verdict(worst, metrics=published)
+
+
+def _largest(answers: Results, name: str) -> float:
+    """The size of the largest gradient in the same layer."""
+    layer = name.partition(".")[0]
+    return max(_row_sizes(answers[each]).mean() for each in answers if each.startswith(layer))
 
 
 def _row_sizes(array: NDArray[Any]) -> NDArray[np.float64]:

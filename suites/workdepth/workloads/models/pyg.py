@@ -76,7 +76,8 @@ class Matmul(OnDevice):
             sort_order="row",
             is_undirected=not (matrix.astype(bool) != matrix.T.astype(bool)).nnz,
         )
-        return index.fill_cache_(), a.values
+        needs_ones = a.values is None and self.like.dtype != torch.float32  # PyG's own are float32
+        return index.fill_cache_(), self.like.new_ones(matrix.nnz) if needs_ones else a.values
 
     def product(self, name: str, h: Tensor) -> Tensor:
         index, values = self.matrix(name)
