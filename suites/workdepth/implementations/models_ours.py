@@ -8,7 +8,8 @@ from typing import Any
 
 from workdepth.axes import CHOICES
 from workdepth.bench.case import Case
-from workdepth.workloads.models import CONVS, MODELS
+from workdepth.workloads.models import MODELS
+from workdepth.workloads.models.local import CONVS
 from workdepth_kernels import prepare
 
 from .registry import Implementation, Unsupported, implementation

@@ -13,7 +13,8 @@ from workdepth.axes import CHOICES
 from workdepth.bench.case import Case
 from workdepth.workloads.models import MODELS
 
-from .torch_peers import Call, peer
+from . import pyg_peers, torch_peers
+from .torch_peers import Call
 
 
 def _of_formula(case: Case, sparse: Callable[[Case, Any], Any]) -> Any:
@@ -82,8 +83,8 @@ _PEERS = {
 }
 
 for name, (each_build, is_compiled, operations) in _PEERS.items():
-    extra = {"requires": ["torch", "torch_geometric"], "extra": "pyg"} if "pyg" in name else {}
+    register = pyg_peers.peer if name.startswith("pyg") else torch_peers.peer
     for op in (op for op, model in MODELS.items() if model.needs in operations):
-        peer(op, name, phase=CHOICES["phase"], dtype=["float32", "float64"], **extra)(
+        register(op, name, phase=CHOICES["phase"], dtype=["float32", "float64"])(
             partial(_set_up, each_build, is_compiled)
         )

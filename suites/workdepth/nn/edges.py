@@ -1,6 +1,7 @@
 """Turn PyG's `edge_index` into a prepared graph, once for as long as the tensor lives."""
 
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from workdepth_kernels import PreparedGraph, prepare
 
-Edges = Tensor | PreparedGraph
+Edges: TypeAlias = Tensor | PreparedGraph
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def draw(symbol: str, run: Run) -> Figure | None:
     if rows.empty:
         return None
     panels, note = split(rows, [axis for axis in by if axis != "layers"], 30)
-    titles = "{}\n{time_s:z.2f}; counted {counted_work:z.2f}, published {published_work:z.2f}"
+    titles = "{}: {time_s:z.2f}; counted {counted_work:z.2f}, published {published_work:z.2f}"
     panels = [Panel(titles.format(p.title, **_exponents(p.rows, x)), p.rows) for p in panels]
     legend = legend_of(panels) | {name.replace("_", " "): pen for name, pen in _LINES.items()}
     guide = (

@@ -56,7 +56,7 @@ def _per_entry(s: Size) -> float:
 
 
 def _local(text: str, name: str, formula: Any, parameters: Any, **rest: Any) -> Model:
-    usual = {
+    usual: dict[str, Any] = {
         "layer": lambda nn, spec: getattr(nn, name)(spec.width, spec.width),
         "work": _per_vertex,
         "depth": lambda s: s.layers * (log(s.d) + log(s.k)),

@@ -67,7 +67,8 @@ def of_modules(
     renamed: Mapping[str, str] | None = None,
 ) -> Network:
     """Modules that are called with the features and `graph`, given the operands' parameters."""
-    parameters, names = {}, {name: name for name in model.parameters} | dict(renamed or {})
+    parameters: dict[str, Tensor] = {}
+    names = {name: name for name in model.parameters} | dict(renamed or {})
     for place, module in enumerate(modules):
         state = {names[name]: each for name, each in model.of_layer(place, operands).items()}
         module.to(operands["x"]).load_state_dict(state)

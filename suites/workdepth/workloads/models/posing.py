@@ -105,7 +105,8 @@ def _judge(model: Model, results: Results, dataset: Dataset, spec: Spec, precisi
 def _largest(answers: Results, name: str) -> float:
     """The size of the largest gradient in the same layer."""
     layer = name.partition(".")[0]
-    return max(_row_sizes(answers[each]).mean() for each in answers if each.startswith(layer))
+    peers = (array for each, array in answers.items() if each.partition(".")[0] == layer)
+    return float(max(_row_sizes(array).mean() for array in peers))
 
 
 def _row_sizes(array: NDArray[Any]) -> NDArray[np.float64]:

@@ -98,6 +98,13 @@ class _Dots(torch.autograd.Function):
         return None, a.times(x, d_dots).add_(a.transposed_times(x, d_dots))
 
 
+class _WithOurDense(Sparse):
+    """So that only the sparse operations differ from ours."""
+
+    def linear(self, h: Tensor, w: Tensor, added: Tensor = None) -> Tensor:
+        return linear(h, w, added)
+
+
 class OnDevice(Sparse):
     def __init__(self, case: Case, like: Tensor) -> None:
         super().__init__(case.host, case.spec)
@@ -107,10 +114,8 @@ class OnDevice(Sparse):
         return Csr(matrix, self.like)
 
 
-class Bags(OnDevice):
+class Bags(_WithOurDense, OnDevice):
     """`embedding_bag` and `sampled_addmm`, with backward passes written by hand."""
-
-    linear = staticmethod(linear)  # ours, so that only the sparse operations differ
 
     def product(self, name: str, h: Tensor) -> Tensor:
         a = self.matrix(name)
@@ -137,10 +142,8 @@ class Bags(OnDevice):
         return torch.stack(heads, 1)
 
 
-class Plugged(Sparse):
+class Plugged(_WithOurDense):
     """One layer's product by an implementation of `spmm`, set up on Â and on its transpose."""
-
-    linear = staticmethod(linear)
 
     def __init__(self, case: Case, set_up: SetUp, has_backward: bool) -> None:
         super().__init__(case.host, case.spec)

@@ -75,7 +75,7 @@ def _watched(watcher: Watcher, synchronize: Callable[[], None]) -> Iterator[None
         return out
 
     names = "spmm", "sddmm", "gat", "aggregate"
-    with patch.multiple(kernels, **{n: partial(watch, n, getattr(kernels, n)) for n in names}):
+    with patch.dict(vars(kernels), {n: partial(watch, n, getattr(kernels, n)) for n in names}):
         yield
 
 
