@@ -1,17 +1,23 @@
 """Run a sweep from Python."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import psutil
 
 from workdepth.bench.agenda import Agenda, draw_up
-from workdepth.bench.runner import run_agenda
+from workdepth.bench.runner import Measurer, run_agenda
 from workdepth.bench.sweep import load_sweep
 from workdepth.display.progress import RunProgress
 from workdepth.graphs import GraphError
+from workdepth.ranks.launch import joined
 from workdepth.results.store import read_results
+
+if TYPE_CHECKING:
+    from workdepth.ranks.crew import Crew
 
 
 def run(
@@ -22,16 +28,22 @@ def run(
     retry_failed: bool = False,
     figures: bool = True,
     quiet: bool = False,
+    ranks: bool | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Measure a sweep as `workdepth run` does, and return the folder's table.
 
     `options` are the command's, each a value or a list: `run(graph="cora", width=[16, 64])`.
     Functions marked with `@implementation` in the calling program take part. The table's
-    `attrs["folder"]` says where it is stored.
+    `attrs["folder"]` says where it is stored. Under mpiexec, rank 0 gets the table and the
+    others an empty one.
     """
-    agenda = draw_up(load_sweep(sweep, **options)).shard(shard)
-    folder, unreadable = carry_out(agenda, Path(out) if out else None, retry_failed, figures, quiet)
+    with joined(ranks) as crew:
+        if crew and not crew.leads:
+            return pd.DataFrame()
+        agenda = draw_up(load_sweep(sweep, **options), crew and crew.ranks).shard(shard)
+        wanted = Path(out) if out else None
+        folder, unreadable = carry_out(agenda, wanted, retry_failed, figures, quiet, crew)
     if unreadable:
         raise GraphError("\n".join([*unreadable, f"Any other graphs' rows are in {folder}."]))
     table = read_results(folder)
@@ -40,9 +52,19 @@ def run(
 
 
 def carry_out(
-    agenda: Agenda, out: Path | None, retry: bool, figures: bool, quiet: bool = False
+    agenda: Agenda,
+    out: Path | None,
+    retry: bool,
+    figures: bool,
+    quiet: bool = False,
+    crew: "Crew | None" = None,
 ) -> tuple[Path, list[str]]:
     """Measure and draw. Return the folder, and why any graph could not be read."""
+    measurer: Callable[..., Measurer] = Measurer
+    if crew:
+        from workdepth.ranks.measurer import RankMeasurer
+
+        measurer = partial(RankMeasurer, crew=crew)
     with RunProgress(quiet) as progress:
         for notice in agenda.notices:
             progress.say(notice)
@@ -51,7 +73,7 @@ def carry_out(
             progress.say(
                 f"Other programs keep {busy:.1f} cores busy, which will disturb the times."
             )
-        folder, unreadable = run_agenda(agenda, out, retry, progress)
+        folder, unreadable = run_agenda(agenda, out, retry, progress, measurer)
         if figures and len(read_results(folder)):
             from workdepth.figures import render
 

@@ -17,10 +17,21 @@ from workdepth.implementations.registry import PLAIN, Entrant, Implementation
 
 from .catalogue import OPERATIONS
 from .spec import Spec
-from .sweep import Axes, GraphSource, Sweep
+from .sweep import CORES, Axes, GraphSource, Sweep
 
 USUAL_HEADS = 4
 MOST_CASES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """The processes of a run under mpiexec."""
+
+    count: int
+    sharing: int  # the most that run on the same cores
+
+    def spread(self, spec: Spec) -> Spec:
+        return replace(spec, parts=self.count, threads=max(1, spec.threads // self.sharing))
 
 
 @dataclass(frozen=True)
@@ -40,11 +51,11 @@ class Agenda:
         return replace(self, cases=dict([*self.cases.items()][(index - 1) % count :: count]))
 
 
-def draw_up(sweep: Sweep) -> Agenda:
+def draw_up(sweep: Sweep, ranks: Ranks | None = None) -> Agenda:
     known = implementations(sweep.plugins)
     devices = {name: extras.choose_device(name) for part in sweep.parts for name in part["device"]}
     sources, names = _graphs(sweep)
-    entries = _Entries()
+    entries = _Entries(on_ranks=bool(ranks))
     for part in sweep.parts:
         axes = {
             **part,
@@ -54,8 +65,12 @@ def draw_up(sweep: Sweep) -> Agenda:
         chosen = _chosen(known, part["impl"])
         lacking = {each for each in chosen if each.missing}
         for spec in _specs(axes):
-            entries.enter(spec, chosen, lacking, part["impl"])
+            entries.enter(ranks.spread(spec) if ranks else spec, chosen, lacking, part["impl"])
     notices = [notice for _, notice in devices.values() if notice] + entries.notices(known)
+    if ranks and ranks.sharing > CORES:
+        notices.append(
+            f"{ranks.sharing} ranks share {CORES} cores: trust the bytes, not the times."
+        )
     if not entries.cases:
         raise UsageError(" ".join(["the sweep has no rows.", *notices]))
     place = {name: number for number, name in enumerate(names.values())}
@@ -67,10 +82,12 @@ def draw_up(sweep: Sweep) -> Agenda:
 class _Entries:
     """Who is entered in each case, and who or what is left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_ranks: bool) -> None:
+        self.on_ranks = on_ranks
         self.cases: dict[Spec, list[Entrant]] = defaultdict(list)
         self.absent: dict[str, set[str]] = defaultdict(set)  # by the extra that they need
         self.uncovered: dict[str, None] = {}
+        self.misplaced: dict[str, None] = {}  # under mpiexec and not for it, or the reverse
 
     def enter(
         self,
@@ -82,6 +99,10 @@ class _Entries:
         for each in chosen:
             is_asked_for = each.role == "plugin" or each.name in named
             fits = (each.op, each.device) == (spec.op, spec.device)
+            if fits and each.on_ranks != self.on_ranks:
+                if is_asked_for:
+                    self.misplaced[each.name] = None
+                continue
             if not fits or (each.refusal(spec) and not is_asked_for):
                 continue
             if each in lacking:
@@ -95,6 +116,7 @@ class _Entries:
 
     def notices(self, known: list[Implementation]) -> list[str]:
         entered = {each.implementation for entrants in self.cases.values() for each in entrants}
+        place = "does not run" if self.on_ranks else "runs only"
         return [
             *(
                 f"Not installed: {', '.join(sorted(missed))}. {extras.install_line(extra)}"
@@ -104,9 +126,13 @@ class _Entries:
                 f"Not run: {each.name} is for {each.op} on {each.device},"
                 " which this sweep leaves out."
                 for each in known
-                if each.plugin_file and each not in entered
+                if each.plugin_file and each not in entered and each.name not in self.misplaced
             ),
-            *(f"Not run: nothing covers {case}." for case in self.uncovered),
+            *(f"Not run: {name} {place} under mpiexec." for name in self.misplaced),
+            *(
+                f"Not run: nothing covers {case}{' on ranks' * self.on_ranks}."
+                for case in self.uncovered
+            ),
         ]
 
 

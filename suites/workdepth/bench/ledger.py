@@ -1,7 +1,7 @@
 """Write measurements into a run's folder, with the machine, profile and graph that they need."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,10 @@ class Ledger:
             machines={name: description | {"kernel_hash": provenance.kernel_hash()}}
         )
 
-    def note_graph(self, name: str, source: GraphSource, graph: graphs.Graph) -> None:
+    def note_graph(
+        self, name: str, source: GraphSource, graph: graphs.Graph, by_column: Any = None
+    ) -> None:
+        """`by_column` counts each column's entries, for a graph that lies on several ranks."""
         if name in self.store.run.graphs:
             return
         described, is_generated = (
@@ -61,7 +64,7 @@ class Ledger:
             "options": asdict(source.options),
             "fingerprint": graphs.fingerprint(source.source, source.options),
         }
-        self.store.add_degrees(_degree_rows(name, graph.matrix))
+        self.store.add_degrees(_degree_rows(name, graph.matrix, by_column))
         self.store.describe(graphs={name: described})
 
     def note_profile(self, spec: Spec, profile: Profile) -> None:
@@ -94,6 +97,8 @@ class Ledger:
         least = OPERATIONS[spec.op].least(
             spec, structure_of(PreparedGraph(matrix.indptr, None, None, matrix.shape[1]))
         )
+        devices = spec.parts if implementation.on_ranks else 1
+        share = replace(least, work=least.work / devices, bytes=least.bytes / devices)
         per_second = 1e-9 / outcome.get("time_s", np.nan)
         row = {
             **self.key(spec, entrant),
@@ -105,7 +110,7 @@ class Ledger:
             "least_work": least.work,
             "least_bytes": least.bytes,
             "lower_bound_s": model.lower_bound_s(
-                least, spec.problem, profile, spec.cache == "cold"
+                share, spec.problem, profile, spec.cache == "cold"
             ),
             "code_hash": provenance.code_hash(implementation),
             "schema": SCHEMA,
@@ -131,8 +136,9 @@ def _metric_rows(row: Row) -> list[Row]:
     ]
 
 
-def _degree_rows(name: str, matrix: Any) -> list[Row]:
-    by_column = np.bincount(matrix.indices, minlength=matrix.shape[1])
+def _degree_rows(name: str, matrix: Any, by_column: Any) -> list[Row]:
+    if by_column is None:
+        by_column = np.bincount(matrix.indices, minlength=matrix.shape[1])
     return [
         {"graph": name, "axis": axis, "degree": degree, "count": count}
         for axis, degrees in {"rows": np.diff(matrix.indptr), "columns": by_column}.items()

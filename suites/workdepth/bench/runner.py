@@ -1,7 +1,7 @@
 """Work through an agenda, putting each row on disk as soon as it is measured."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
@@ -21,7 +21,6 @@ from . import provenance
 from .agenda import Agenda, memory_needed
 from .contest import HOUSEKEEPING_S, SCRATCH_PREFIX, Contest, Standing
 from .ledger import Ledger, Row
-from .sampling import Effort
 from .spec import Spec
 from .workers import RowFailedError, Workers
 
@@ -36,7 +35,11 @@ class Progress(Protocol):
 
 
 def run_agenda(
-    agenda: Agenda, out: Path | None, retry: bool, progress: Progress
+    agenda: Agenda,
+    out: Path | None,
+    retry: bool,
+    progress: Progress,
+    measurer: "Callable[..., Measurer]",
 ) -> tuple[Path, list[str]]:
     """Measure what the folder lacks. Return the folder, and why any graph could not be read."""
     sources = agenda.graphs.items()
@@ -62,8 +65,7 @@ def run_agenda(
             missing = _missing(agenda.cases, ledger, retry)
             total, left = (sum(map(len, cases.values())) for cases in (agenda.cases, missing))
             progress.begin(folder, total - left, total)
-            measurer = _Measurer(agenda.sweep.effort, ledger, workers, progress)
-            return folder, list(measurer.measure(agenda, missing))
+            return folder, list(measurer(agenda, ledger, workers, progress).measure(missing))
 
 
 def _describe(spec: Spec, workers: Workers) -> dict[str, Any]:
@@ -91,31 +93,35 @@ def _missing(cases: Cases, ledger: Ledger, retry: bool) -> Cases:
 
 
 @dataclass(frozen=True)
-class _Measurer:
-    effort: Effort
+class Measurer:
+    agenda: Agenda
     ledger: Ledger
     workers: Workers
     progress: Progress
 
-    def measure(self, agenda: Agenda, cases: Cases) -> Iterator[str]:
+    def measure(self, cases: Cases) -> Iterator[str]:
         """Yield the error of each graph that cannot be read."""
         for name, of_graph in groupby(cases, lambda spec: spec.graph):
             self.progress.doing(f"loading {name}")
-            source = agenda.graphs[name]
             try:
-                graph = graphs.read_graph(source.source, source.options)
+                given = self._read(name)
             except graphs.GraphError as error:
                 yield str(error)
                 continue
-            self.ledger.note_graph(name, source, graph)
             for (order, seed), specs in groupby(of_graph, lambda spec: (spec.order, spec.seed)):
-                matrix, reorder_s = self._reordered(graph.matrix, order, seed)
+                matrix, reorder_s = self._reordered(given, order, seed)
                 for spec in specs:
                     for each in self._standings(spec, cases[spec], matrix):
                         outcome = each.columns | {"reorder_s": reorder_s}
                         self.progress.measured(
                             self.ledger.add(spec, each.entrant, matrix, outcome, each.rounds)
                         )
+
+    def _read(self, name: str) -> Any:
+        source = self.agenda.graphs[name]
+        graph = graphs.read_graph(source.source, source.options)
+        self.ledger.note_graph(name, source, graph)
+        return graph.matrix
 
     def _reordered(self, matrix: Any, order: str, seed: int) -> tuple[Any, float]:
         if order == "given":
@@ -132,7 +138,7 @@ class _Measurer:
         for entrant in entrants:
             if refusal := entrant.implementation.refusal(spec):
                 yield Standing(entrant, {"status": "unsupported", "reason": refusal})
-            elif alone > installed:
+            elif alone > installed * (spec.parts if entrant.implementation.on_ranks else 1):
                 reason = f"the inputs and their reference need {alone / 1e9:,.0f} GB"
                 yield Standing(entrant, {"status": "out_of_memory", "reason": reason})
             else:
@@ -141,10 +147,12 @@ class _Measurer:
             together = memory_needed(spec, size, willing) < 0.8 * min(
                 profile.memory_bytes, installed
             )
-            scratch = self.ledger.store.folder
-            yield from Contest(
-                spec, matrix, profile, self.workers, self.effort, scratch, together
-            ).run(willing)
+            effort, scratch = self.agenda.sweep.effort, self.ledger.store.folder
+            contest = self._contest(spec, matrix, profile, self.workers, effort, scratch, together)
+            yield from contest.run(willing)
+
+    def _contest(self, *fields: Any) -> Contest:
+        return Contest(*fields)
 
     def _profile(self, spec: Spec) -> Profile:
         if not (profile := self.ledger.profile(spec)):

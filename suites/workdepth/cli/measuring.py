@@ -32,7 +32,7 @@ def run(
     ] = None,
     heads: Annotated[Numbers, option("GAT's heads, which share the width.")] = None,
     layers: Annotated[Numbers, option("A model's layers, or its operator's power.")] = None,
-    parts: Annotated[Numbers, option("The parts of a partition.")] = None,
+    parts: Annotated[Numbers, option("The parts of a partition. Under mpiexec, the ranks.")] = None,
     phase: Annotated[Texts, axis("phase")] = None,
     dtype: Annotated[Texts, axis("dtype")] = None,
     layout: Annotated[Texts, axis("layout")] = None,
@@ -49,6 +49,9 @@ def run(
         bool, option("Try crashed, hung and out-of-memory rows again.", "--retry-failed")
     ] = False,
     figures: Annotated[bool, option("Whether to draw the figures and the report.")] = True,
+    ranks: Annotated[
+        bool | None, option("Whether to run as one MPI job. By default, under mpiexec.")
+    ] = None,
     symmetric: shared.Symmetric = None,
     member: shared.Member = None,
     bipartite: shared.Bipartite = None,
@@ -66,15 +69,20 @@ def run(
     from workdepth.bench.agenda import draw_up
     from workdepth.bench.sweep import load_sweep
     from workdepth.display import summaries, text
+    from workdepth.ranks.launch import joined
     from workdepth.results.store import read_results
 
-    overrides = given(context, "sweep", "out", "shard", "dry_run", "retry_failed", "figures")
-    agenda = draw_up(load_sweep(sweep, **overrides)).shard(shard)
-    if dry_run:
-        summaries.print_agenda(agenda)
-        return
+    own = "sweep", "out", "shard", "dry_run", "retry_failed", "figures", "ranks"
     try:
-        folder, unreadable = api.carry_out(agenda, out, retry_failed, figures)
+        with joined(ranks) as crew:
+            if crew and not crew.leads:
+                return
+            swept = load_sweep(sweep, **given(context, *own))
+            agenda = draw_up(swept, crew and crew.ranks).shard(shard)
+            if dry_run:
+                summaries.print_agenda(agenda)
+                return
+            folder, unreadable = api.carry_out(agenda, out, retry_failed, figures, crew=crew)
     except KeyboardInterrupt:
         text.say("Stopped. The finished rows are kept, and the same command goes on.", stderr=True)
         raise

@@ -54,6 +54,7 @@ class Implementation:
     extra: str  # the extra of this package that installs them
     sources: tuple[Path, ...]  # files whose change makes earlier results stale
     bytecode: bytes  # in their place, for a function typed at a prompt
+    on_ranks: bool = False  # it runs under mpiexec, where no other does
     plugin_file: Path | None = None
 
     @property
@@ -130,6 +131,7 @@ def implementation(
     pool: str | None = None,
     requires: Iterable[str] = (),
     extra: str = "",
+    on_ranks: bool = False,
     **supports: Any,
 ) -> Callable[[F], F]:
     """Register a set-up function: it takes a `Case` and returns the call to be timed.
@@ -169,6 +171,7 @@ def implementation(
             pool=pool or label,
             requires=tuple(requires),
             extra=extra,
+            on_ranks=on_ranks,
             sources=(*([own_file] if own_file.is_file() else []), *map(Path, sources)),
             bytecode=b"" if own_file.is_file() else marshal.dumps(function.__code__),
         )

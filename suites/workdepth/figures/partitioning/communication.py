@@ -11,16 +11,15 @@ from workdepth.display import text
 from workdepth.figures import words
 from workdepth.figures.panels import case_but, split
 from workdepth.figures.scales import Scale
-from workdepth.figures.series import each_series, mark
+from workdepth.figures.series import each_series
 from workdepth.figures.sheet import Sheet, legend_of
 from workdepth.figures.style import Pen
 from workdepth.results.store import Run
 
-from .methods import by_method
+from .methods import by_method, joined
 
 _EXPECTED: Pen = {"linestyle": "-", "linewidth": 1.1}
 _UNCOMBINED: Pen = {"linestyle": "--", "linewidth": 0.9}
-_GUIDE: Pen = {"linestyle": ":", "linewidth": 0.6}
 _PARTS = Scale("Parts", doubling=True)
 _SENT = Scale("Sent per layer and stored entry", text.size)
 _NOTE = (
@@ -48,7 +47,7 @@ def balance(run: Run) -> Figure | None:
     panels, note = split(rows, case_but("parts"))
     sheet = Sheet(_PARTS, Scale("Entries of the fullest part, over the mean", words.times))
     guide = "An edge cut keeps a hub's row in one part."
-    draw = partial(_draw_joined, x="parts", y="balance")
+    draw = partial(joined, x="parts", y="balance")
     return sheet.draw(panels, draw, legend_of(panels), guide, note)
 
 
@@ -75,14 +74,8 @@ def _sent(rows: pd.DataFrame, x: str, scale: Scale, by: Sequence[str]) -> Figure
     return Sheet(scale, _SENT).draw(panels, partial(_draw_sent, x=x), pens, _NOTE, note)
 
 
-def _draw_joined(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    mark(axes, rows, x, y)
-    for _, look, own in each_series(rows):
-        axes.plot(own[x].to_numpy(float), own[y].to_numpy(float), color=look.colour, **_GUIDE)
-
-
 def _draw_sent(axes: Axes, rows: pd.DataFrame, x: str) -> None:
-    _draw_joined(axes, rows, x, "sent")
+    joined(axes, rows, x, "sent")
     for name, look, own in each_series(rows[rows["series"].str.startswith("random-")]):
         line = partial(axes.plot, own[x].to_numpy(float), label=name, color=look.colour)
         line(own["expected"].to_numpy(float), gid="expected", **_EXPECTED)

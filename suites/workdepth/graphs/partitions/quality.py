@@ -53,7 +53,7 @@ def expected_quality(cut: Partition, vertex_bytes: int) -> Quality:
 def _hashed_edge_cut(ends: Ends, p: int) -> tuple[Array, float, Array]:
     """Each other part mirrors a vertex unless it owns none of the rows that read it."""
     read_by = ends.count(ends.column[ends.row != ends.column])[_connected(ends)]
-    mirrors = (p - 1) * _hit(p, read_by)
+    mirrors = (p - 1) * hit(p, read_by)
     return 1 + mirrors, 1 - 1 / p if read_by.any() else 0.0, mirrors
 
 
@@ -66,14 +66,14 @@ def _hashed_vertex_cut(ends: Ends, p: int) -> tuple[Array, float, Array]:
     def mirrors(entries: Array) -> Array:
         """Of the parts that hold these of a vertex's edges, those that are not its master."""
         master_is_one = 1 - (1 - entries / degree) * (1 - 1 / p) ** entries
-        expected: Array = p * _hit(p, entries) - master_is_one
+        expected: Array = p * hit(p, entries) - master_is_one
         return np.maximum(expected, 0)
 
     messages = sum(mirrors(ends.count(end)[connected]) for end in (ends.row, ends.column))
-    return p * _hit(p, degree), _mean(1 - (1 / p) ** (degree - 1), 0), np.asarray(messages)
+    return p * hit(p, degree), _mean(1 - (1 / p) ** (degree - 1), 0), np.asarray(messages)
 
 
-def _hit(p: int, throws: Array) -> Array:
+def hit(p: int, throws: Array) -> Array:
     """The chance that a given one of p parts gets at least one of so many throws."""
     return 1 - (1 - 1 / p) ** throws
 

@@ -1,0 +1,145 @@
+"""The operations that run on ranks: each one's matrix, its program, and its reference.
+
+Inputs are hashed from the seed and their position, so a rank draws only its own, and they are the
+same at any number of ranks.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workdepth.bench.spec import Spec
+from workdepth.graphs.graph import Array
+from workdepth.graphs.hashing import hashed_fractions
+from workdepth.workloads.programs.ranking import DAMPING
+from workdepth.workloads.programs.ranking_operation import ERRORS
+
+from .division import Division, Entries
+from .reference import BlockMatrix
+
+_FEATURES, _VALUES, _WEIGHTS = range(3)  # streams
+_MOST_STEPS = 1000  # PageRank's error shrinks by DAMPING a step, and needs under 200
+Call = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    # From the graph's entries and every vertex's row length, the entries of A, in the same order.
+    matrix: Callable[[Spec, Entries, Array], Entries]
+    program: Callable[[Division, Array], Call]
+    # From the matrix, and the part of it that reads a layer late, if any: this rank's block.
+    reference: Callable[[Spec, BlockMatrix, BlockMatrix | None, Array], Array]
+    is_square: bool = True
+    is_looped: bool = False  # each vertex has one self-loop, in place of any that is stored
+    sums_errors: bool = False  # it is judged in the L1 norm, and not by its worst value
+
+
+def uniform(spec: Spec, *position: Array | int) -> Array:
+    """On [-1, 1), and exact in float32."""
+    return np.floor(hashed_fractions(spec.seed, *position) * 2**24) / 2**23 - 1
+
+
+def features(spec: Spec, vertices: Array, which: slice = slice(None)) -> Array:
+    return uniform(spec, _FEATURES, vertices[:, None], np.arange(spec.width)[which])
+
+
+def weights(spec: Spec) -> list[Array]:
+    """Glorot's, for each layer."""
+    k = np.arange(spec.width)
+    drawn = (uniform(spec, _WEIGHTS, layer, k[:, None], k) for layer in range(spec.layers))
+    return [(w * (3 / spec.width) ** 0.5).astype(spec.dtype) for w in drawn]
+
+
+def _own_features(d: Division) -> Any:
+    return d.rig.upload(features(d.spec, d.columns, d.features).astype(d.spec.dtype))
+
+
+def _weighted(spec: Spec, a: Entries, degree: Array) -> Entries:
+    values = uniform(spec, _VALUES, a.row, a.column) if spec.weighted else a.value
+    return Entries(a.shape, a.row, a.column, values)
+
+
+def _spmm(d: Division, degree: Array) -> Call:
+    d.x[...] = _own_features(d)
+    return d.multiply
+
+
+def _spmm_reference(spec: Spec, a: BlockMatrix, late: BlockMatrix | None, degree: Array) -> Array:
+    return a @ features(spec, a.columns)
+
+
+def _normalised(spec: Spec, a: Entries, degree: Array) -> Entries:
+    scale = degree**-0.5
+    return Entries(a.shape, a.row, a.column, scale[a.row] * scale[a.column])
+
+
+def _gcn(d: Division, degree: Array) -> Call:
+    h, layers = _own_features(d), [d.rig.upload(w) for w in weights(d.spec)]
+
+    def forward() -> Any:
+        d.x[...] = h
+        for layer, w in enumerate(layers):
+            if layer:
+                d.xp.maximum(d.x, 0, out=d.x)
+            d.transform(d.multiply(), w)
+        d.drain()
+        return d.x
+
+    return forward
+
+
+def _gcn_reference(spec: Spec, a: BlockMatrix, late: BlockMatrix | None, degree: Array) -> Array:
+    h = earlier = features(spec, a.columns)
+    for layer, w in enumerate(weights(spec)):
+        h = np.maximum(h, 0) if layer else h
+        h, earlier = a @ (h @ w) + (late @ ((earlier - h) @ w) if late else 0), h
+    return h
+
+
+def _transposed(spec: Spec, a: Entries, degree: Array) -> Entries:
+    return Entries(a.shape, a.column, a.row, a.value)
+
+
+def _pagerank(d: Division, degree: Array) -> Call:
+    xp, n, leaving = d.xp, len(degree), degree[d.rows, None]
+    per_link = d.rig.upload((DAMPING / np.maximum(leaving, 1)).astype(d.spec.dtype))
+    dangling, start = d.rig.upload(np.flatnonzero(leaving == 0)), np.count_nonzero(degree == 0) / n
+    buffers = d.empty(len(d.rows), 1), d.empty(len(d.rows), 1)
+    # What is left after a step is a geometric series in that step's change.
+    least_change = ERRORS[d.spec.dtype] * (1 - DAMPING)
+
+    def iterate() -> Any:
+        (ranks, new), stuck = buffers, start
+        ranks.fill(1 / n)
+        for _ in range(_MOST_STEPS):
+            xp.multiply(ranks, per_link, out=d.x)
+            xp.add(d.multiply(), float(1 - DAMPING + DAMPING * stuck) / n, out=new)
+            moved = xp.abs(xp.subtract(new, ranks, out=ranks), out=ranks)
+            sums = [float(d.rig.download(xp.sum(each))) for each in (moved, new[dangling])]
+            (change, stuck), ranks, new = d.team.total(sums), new, ranks
+            if change <= least_change:
+                break
+        return ranks
+
+    return iterate
+
+
+def _pagerank_reference(
+    spec: Spec, a: BlockMatrix, late: BlockMatrix | None, degree: Array
+) -> Array:
+    """The series 1 + d P 1 + (d P)² 1 + ..., scaled to a sum of 1, needs no dangling rank."""
+    term = np.ones((len(a.rows), 1))
+    ranks = term.copy()
+    while a.team.total(term.sum()) > 1e-3 * ERRORS[spec.dtype] * len(degree):
+        term = a @ (DAMPING * term / np.maximum(degree[a.rows, None], 1))
+        ranks += term
+    return ranks / float(a.team.total(ranks.sum()))
+
+
+JOBS = {
+    "spmm": Job(_weighted, _spmm, _spmm_reference, is_square=False),
+    "gcn": Job(_normalised, _gcn, _gcn_reference, is_looped=True),
+    "pagerank": Job(_transposed, _pagerank, _pagerank_reference, sums_errors=True),
+}

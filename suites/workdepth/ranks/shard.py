@@ -1,0 +1,121 @@
+"""A product over a graph partition.
+
+Masters send their rows of x to the mirrors that read them, each rank multiplies its entries, and
+in a vertex cut the mirrors send their partial sums back. A rank numbers its own vertices first,
+then its mirrors by owner, so that each message is one run of rows.
+
+none    exchange, then multiply
+micro   multiply the entries in its own columns while the others' rows are on their way
+macro   as micro, but after the first product use the rows that came for the product before
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workdepth.bench.spec import Spec
+from workdepth.graphs.graph import Array
+
+from .division import Division, Entries
+from .exchange import Exchange
+from .team import Team
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """Of one side of a rank's entries: their rows, or their columns."""
+
+    own: Array  # the vertices that it masters
+    local: Array  # the number here of each entry's vertex
+    mirrors: list[int]  # how many it has of each rank's vertices
+    mirrored: list[Array]  # the numbers here of the vertices that each rank mirrors
+
+    @classmethod
+    def of(cls, team: Team, vertices: Array, owner: Array) -> "Numbering":
+        own, is_used = np.flatnonzero(owner == team.rank), np.zeros(len(owner), bool)
+        is_used[vertices], is_used[own] = True, False
+        others = np.flatnonzero(is_used)
+        by_owner = [others[lines] for lines in team.lines_for_each(owner[others])]
+        mirrored = [np.searchsorted(own, asked) for asked in team.swap(by_owner)]
+        held, number = np.concatenate([own, *by_owner]), np.empty(len(owner), np.int32)
+        number[held] = np.arange(len(held))
+        return cls(own, number[vertices], list(map(len, by_owner)), mirrored)
+
+    @property
+    def held(self) -> int:
+        return len(self.own) + sum(self.mirrors)
+
+
+class Shard(Division):
+    def __init__(
+        self, team: Team, spec: Spec, entries: Entries, owners: tuple[Array, Array], pipeline: str
+    ) -> None:
+        super().__init__(team, spec)
+        rows = Numbering.of(team, entries.row, owners[0])
+        columns = Numbering.of(team, entries.column, owners[1])
+        self.rows, self.columns, self.features = rows.own, columns.own, slice(0, spec.width)
+        self.pipeline, self.entries, self.has_mirrors = pipeline, len(entries.row), False
+
+        read, sent = self.empty(columns.held, spec.width), np.concatenate(columns.mirrored)
+        self.x, mirrors = read[: len(self.columns)], read[len(self.columns) :]
+        packed = self.empty(len(sent), spec.width)
+        self.pack = self.product(np.arange(len(sent)), sent, None, self.x, packed)
+        self.values = Exchange(
+            team,
+            self.xp,
+            _runs(packed, list(map(len, columns.mirrored))),
+            _runs(mirrors, columns.mirrors),
+            deferred=pipeline == "macro",
+        )
+
+        owed = np.concatenate(rows.mirrored)
+        sums = self.empty(rows.held + len(owed), spec.width)
+        self.y, self.partial = sums[: len(self.rows)], sums[: rows.held]
+        self.sums = Exchange(
+            team,
+            self.xp,
+            _runs(self.partial[len(self.rows) :], rows.mirrors),
+            _runs(sums[rows.held :], list(map(len, rows.mirrored))),
+        )
+        self.fold = None
+        if len(owed):
+            own, self.y = np.arange(len(self.rows)), self.empty(len(self.rows), spec.width)
+            terms = np.append(own, rows.held + np.arange(len(owed)))
+            self.fold = self.product(np.append(own, owed), terms, None, sums, self.y)
+
+        i, j, value = rows.local, columns.local, entries.value
+        is_far = (j >= len(self.columns)) & (pipeline != "none")
+        source = read if pipeline == "none" else self.x
+        self.near = self.product(i[~is_far], j[~is_far], value[~is_far], source, self.partial)
+        self.far = None
+        if is_far.any():
+            j, out = j[is_far] - len(self.columns), self.empty(rows.held, spec.width)
+            self.far = self.product(i[is_far], j, value[is_far], mirrors, out)
+
+    def multiply(self) -> Any:
+        self.values.finish()  # a macro-pipeline's, from the product before
+        self.pack()
+        self.values.start()
+        if self.pipeline == "none":
+            self.values.finish()
+        self.near()
+        if not (self.pipeline == "macro" and self.has_mirrors):
+            self.values.finish()
+        if self.far:
+            self.xp.add(self.partial, self.far(), out=self.partial)
+        self.sums.run()
+        self.products, self.has_mirrors = self.products + 1, True
+        return self.fold() if self.fold else self.y
+
+    def transform(self, y: Any, weights: Any) -> None:
+        self.xp.matmul(y, weights, out=self.x)
+
+    def drain(self) -> None:
+        self.values.finish()
+        self.has_mirrors = False
+
+
+def _runs(array: Any, lengths: list[int]) -> list[Any]:
+    ends = np.cumsum(lengths).tolist()
+    return [array[end - length : end] for end, length in zip(ends, lengths, strict=True)]
