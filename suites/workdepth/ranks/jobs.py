@@ -1,8 +1,4 @@
-"""The operations that run on ranks: each one's matrix, its program, and its reference.
-
-Inputs are hashed from the seed and their position, so a rank draws only its own, and they are the
-same at any number of ranks.
-"""
+"""The operations that run on ranks: each one's matrix, its program, and its reference."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,14 +8,13 @@ import numpy as np
 
 from workdepth.bench.spec import Spec
 from workdepth.graphs.graph import Array
-from workdepth.graphs.hashing import hashed_fractions
 from workdepth.workloads.programs.ranking import DAMPING
 from workdepth.workloads.programs.ranking_operation import ERRORS
 
 from .division import Division, Entries
+from .inputs import features, values, weights
 from .reference import BlockMatrix
 
-_FEATURES, _VALUES, _WEIGHTS = range(3)  # streams
 _MOST_STEPS = 1000  # PageRank's error shrinks by DAMPING a step, and needs under 200
 Call = Callable[[], Any]
 
@@ -36,29 +31,12 @@ class Job:
     sums_errors: bool = False  # it is judged in the L1 norm, and not by its worst value
 
 
-def uniform(spec: Spec, *position: Array | int) -> Array:
-    """On [-1, 1), and exact in float32."""
-    return np.floor(hashed_fractions(spec.seed, *position) * 2**24) / 2**23 - 1
-
-
-def features(spec: Spec, vertices: Array, which: slice = slice(None)) -> Array:
-    return uniform(spec, _FEATURES, vertices[:, None], np.arange(spec.width)[which])
-
-
-def weights(spec: Spec) -> list[Array]:
-    """Glorot's, for each layer."""
-    k = np.arange(spec.width)
-    drawn = (uniform(spec, _WEIGHTS, layer, k[:, None], k) for layer in range(spec.layers))
-    return [(w * (3 / spec.width) ** 0.5).astype(spec.dtype) for w in drawn]
-
-
 def _own_features(d: Division) -> Any:
     return d.rig.upload(features(d.spec, d.columns, d.features).astype(d.spec.dtype))
 
 
 def _weighted(spec: Spec, a: Entries, degree: Array) -> Entries:
-    values = uniform(spec, _VALUES, a.row, a.column) if spec.weighted else a.value
-    return Entries(a.shape, a.row, a.column, values)
+    return Entries(a.shape, a.row, a.column, values(spec, a.row, a.column)) if spec.weighted else a
 
 
 def _spmm(d: Division, degree: Array) -> Call:
@@ -117,7 +95,7 @@ def _pagerank(d: Division, degree: Array) -> Call:
             xp.multiply(ranks, per_link, out=d.x)
             xp.add(d.multiply(), float(1 - DAMPING + DAMPING * stuck) / n, out=new)
             moved = xp.abs(xp.subtract(new, ranks, out=ranks), out=ranks)
-            sums = [float(d.rig.download(xp.sum(each))) for each in (moved, new[dangling])]
+            sums = [d.rig.download(xp.sum(each)).item() for each in (moved, new[dangling])]
             (change, stuck), ranks, new = d.team.total(sums), new, ranks
             if change <= least_change:
                 break
