@@ -45,7 +45,8 @@ def test_read_portions_make_the_whole(compressed, tmp_path):
     require_portions_of(load_graph(path), [read_portion(path, part, 5) for part in range(5)])
 
 
-def test_a_portion_never_takes_the_memory_of_the_whole(tmp_path):
+def test_a_portion_never_takes_the_memory_of_the_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("zipfile.ZipExtFile.MAX_SEEK_READ", 1 << 20)  # 16 MB would hide this graph
     generator, path = ChungLu(n=5000, degree=800, alpha=3), str(tmp_path / "g.npz")
     whole = generate(generator).matrix
     sparse.save_npz(path, whole, compressed=False)

@@ -83,7 +83,6 @@ def require_right(row, a):
     if row.get("pipeline") == "macro":
         is_late = np.zeros(a.shape, bool)
         is_late[a > 0] = cut.entry_part != cut.vertex_part[cut.ends.column]
-        np.fill_diagonal(is_late, False)
         exact = in_one_process(a, spec)
         error = np.linalg.norm(row["out"] - exact) / np.linalg.norm(exact)
         assert metrics["stale_error"] == pytest.approx(error, abs=1e-5)
@@ -94,7 +93,7 @@ def require_right(row, a):
 @needs_mpi
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
 def test_results_are_one_process_s_and_bytes_are_the_partition_s(ranks, graphs, tmp_path):
-    graphs = graphs if ranks == 4 else dict([*graphs.items()][:1])
+    graphs = graphs if ranks == 3 else dict([*graphs.items()][:1])
     found = on_ranks(tmp_path, ranks, "cpu", graphs)
     assert {row["spec"].op for row in found} == {"spmm", "gcn", "pagerank"}
     assert {row["graph"] for row in found} == set(graphs)

@@ -29,9 +29,10 @@ class Posed:
         if self.job.is_square and (rows != cols or not rows):
             raise Unsupported(f"{spec.op} needs a square matrix with at least one vertex")
         row, column = portion.tocoo().coords
-        self.kept = (row != column) | (not self.job.is_looped)
-        self.loops = own_block(team, rows * self.job.is_looped).astype(row.dtype)
-        row, column = (np.append(end[self.kept], self.loops) for end in (row, column))
+        stored_loops = team.total(np.bincount(row[row == column], minlength=rows))
+        vertices = own_block(team, rows if self.job.is_looped else 0).astype(row.dtype)
+        self.loops = vertices[stored_loops[vertices] == 0]
+        row, column = np.append(row, self.loops), np.append(column, self.loops)
         self.degree = team.total(np.bincount(row, minlength=rows))
         pattern = Entries((rows, cols), row, column, np.ones(len(row)))
         self.entries = self.job.matrix(spec, pattern, self.degree)
@@ -44,7 +45,7 @@ class Posed:
 
     def parts(self, cut: Partition) -> Array:
         """The part of each entry. A self-loop that was added lies with its vertex."""
-        return np.append(cut.entry_part[self.kept], cut.vertex_part[self.loops])
+        return np.append(cut.entry_part, cut.vertex_part[self.loops])
 
 
 @dataclass

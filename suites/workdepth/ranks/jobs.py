@@ -27,7 +27,7 @@ class Job:
     # From the matrix, and the part of it that reads a layer late, if any: this rank's block.
     reference: Callable[[Spec, BlockMatrix, BlockMatrix | None, Array], Array]
     is_square: bool = True
-    is_looped: bool = False  # each vertex has one self-loop, in place of any that is stored
+    is_looped: bool = False  # a vertex with no self-loop is given one
     sums_errors: bool = False  # it is judged in the L1 norm, and not by its worst value
 
 

@@ -61,18 +61,17 @@ class RankTrial:
             "balance": team.most(division.entries) / mean_entries if mean_entries else 1,
             "norm": self._norm(got),
         }
-        columns = {
+        columns: dict[str, Any] = {
             "setup_s": self.setup_s,
             "max_error": error,
             "repeatable": bool(team.most(len(self.digests)) == 1),
             "clock_hz": self.rig.clock_hz(),
-            "metrics": metrics,
         }
         if self.case.is_stale:  # a precision of its own keeps it from winning
             exact = self._own(self.posed.answer)
             metrics["stale_error"] = self._norm(got - exact) / (self._norm(exact) or 1)
             columns["precision"] = "stale"
-        return columns
+        return columns | {"metrics": {name: float(value) for name, value in metrics.items()}}
 
     def _sample(self, calls: int, cold: bool) -> Sample:
         """From a barrier until the slowest rank is done. The host's clock sees the messages."""
