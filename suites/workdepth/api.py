@@ -41,7 +41,7 @@ def run(
     with joined(ranks) as crew:
         if crew and not crew.leads:
             return pd.DataFrame()
-        agenda = draw_up(load_sweep(sweep, **options), crew and crew.ranks).shard(shard)
+        agenda = draw_up(load_sweep(sweep, **options), crew.ranks if crew else None).shard(shard)
         wanted = Path(out) if out else None
         folder, unreadable = carry_out(agenda, wanted, retry_failed, figures, quiet, crew)
     if unreadable:

@@ -78,7 +78,7 @@ def run(
             if crew and not crew.leads:
                 return
             swept = load_sweep(sweep, **given(context, *own))
-            agenda = draw_up(swept, crew and crew.ranks).shard(shard)
+            agenda = draw_up(swept, crew.ranks if crew else None).shard(shard)
             if dry_run:
                 summaries.print_agenda(agenda)
                 return

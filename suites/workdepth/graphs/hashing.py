@@ -18,8 +18,3 @@ def hashed(seed: int, *counters: Array | int) -> Array:
 
 def hashed_below(limit: int, seed: int, *counters: Array | int) -> Array:
     return (hashed(seed, *counters) % limit).astype(np.int32)
-
-
-def hashed_fractions(seed: int, *counters: Array | int) -> Array:
-    """Uniform on [0, 1)."""
-    return (hashed(seed, *counters) >> 11) / 2**53

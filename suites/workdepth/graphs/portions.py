@@ -13,6 +13,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.lib import npyio
 from scipy.sparse import csr_array
 
 from workdepth.graphs.generators import GENERATORS, parse_spec
@@ -42,7 +43,7 @@ class Outline:
 
     def graph(self, source: str) -> Graph:
         graph, generator = counted_from(0, cast(Matrix, self), "read by parts"), _generator(source)
-        return replace(graph, name=graph_name(source), alpha=generator and generator.alpha)
+        return replace(graph, name=graph_name(source), alpha=generator.alpha if generator else None)
 
 
 def has_portions(source: str, options: ReadOptions) -> bool:
@@ -87,7 +88,7 @@ def _generator(source: str) -> ChungLu | None:
 @contextmanager
 def _opened(source: str) -> Iterator[Any]:
     try:
-        with np.lib.npyio.NpzFile(Path(source).expanduser()) as arrays:
+        with Path(source).expanduser().open("rb") as file, npyio.NpzFile(file) as arrays:
             yield arrays
     except (ValueError, OSError, EOFError, LookupError, BadZipFile, zlib.error) as error:
         raise GraphError(f"cannot be read as a CSR matrix: {error}") from error

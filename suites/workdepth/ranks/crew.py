@@ -20,6 +20,7 @@ from workdepth.implementations.registry import Unsupported
 from .server import RankServer
 from .team import Team
 
+Reply = tuple[Any, dict[str, Any] | None]  # an answer, or the columns of a failed row
 _IDLE_S = 2e-4  # between looks for a request, so that rank 0 has the cores meanwhile
 _LAST_WORDS_S = 0.2  # for mpiexec to pass the message on, before it ends every process
 
@@ -46,7 +47,7 @@ class Crew:
     def dismiss(self) -> None:
         self._answer(None)
 
-    def _answer(self, request: bytes | None) -> list[tuple[Any, dict[str, Any] | None]]:
+    def _answer(self, request: bytes | None) -> list[Reply]:
         """Each rank's answer or failure; none when the crew is dismissed."""
         with self._aborting():
             self.team.barrier(partial(sleep, _IDLE_S))
@@ -55,6 +56,7 @@ class Crew:
             timeout_s, method, arguments = cloudpickle.loads(request)
             # A rank that exits ends the job, and this timer needs no interpreter lock.
             faulthandler.dump_traceback_later(timeout_s, exit=True, file=2)
+            reply: Reply
             try:
                 reply = getattr(self.server, method)(*arguments), None
             except (WrongResultError, Unsupported) as error:  # which all ranks raise together

@@ -7,14 +7,14 @@ import numpy as np
 
 from workdepth.bench.spec import Spec
 from workdepth.graphs.graph import Array
-from workdepth.graphs.hashing import hashed_fractions
+from workdepth.graphs.hashing import hashed
 
 _FEATURES, _VALUES, _WEIGHTS = range(3)  # streams
 
 
 def _uniform(spec: Spec, *position: Array | int) -> Array:
     """On [-1, 1), and exact in float32."""
-    return np.floor(hashed_fractions(spec.seed, *position) * 2**24) / 2**23 - 1
+    return (hashed(spec.seed, *position) >> 40) / 2**23 - 1
 
 
 def features(spec: Spec, vertices: Array, which: slice = slice(None)) -> Array:

@@ -38,8 +38,8 @@ class RankServer:
             self.portion = read_portion(source, team.rank, team.size)
         except GraphError as error:
             complaint = str(error)
-        if complaint := max(team.swap([complaint] * team.size)):
-            return complaint
+        if any(complaints := team.swap([complaint] * team.size)):
+            return str(max(complaints))
         by_column = np.bincount(self.portion.indices, minlength=self.portion.shape[1])
         return Outline(team.total(self.portion.indptr.astype(np.int64)), team.total(by_column))
 

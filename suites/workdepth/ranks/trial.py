@@ -54,7 +54,7 @@ class RankTrial:
         team.sent_bytes = division.products = 0
         got, error = self._checked_call()
         mean_entries = team.total(division.entries) / team.size
-        metrics = {
+        metrics: dict[str, Any] = {
             "sent_bytes": team.total(team.sent_bytes),
             "predicted_bytes": self.case.predicted_bytes() * division.products,
             "products": division.products,

@@ -31,9 +31,9 @@ def _judge(results: Results, dataset: Dataset, spec: Spec, precision: str) -> Ve
         if parts.dtype.kind not in "iu" or ((parts < 0) | (parts >= spec.parts)).any():
             return Verdict(np.nan, f"{name} must hold whole numbers from 0 to {spec.parts - 1}")
     owner, entry_part = results["vertex_part"], results["entry_part"]
-    at_home = [ends.count(end[entry_part == owner[end]]) for end in (ends.row, ends.column)]
-    cuts_edges = at_home[0].sum() == len(entry_part)
-    if not cuts_edges and not sum(at_home)[np.append(ends.row, ends.column)].all():
+    by_row, by_column = (ends.count(x[entry_part == owner[x]]) for x in (ends.row, ends.column))
+    cuts_edges = by_row.sum() == len(entry_part)
+    if not cuts_edges and not (by_row + by_column)[np.append(ends.row, ends.column)].all():
         return Verdict(np.nan, "rows are split, and a master lies with none of its vertex's edges")
     vertex_bytes = spec.width * spec.problem.item_bytes
     metrics = figures(Partition(ends, spec.parts, cuts_edges, owner, entry_part), vertex_bytes)
