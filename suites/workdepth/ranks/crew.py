@@ -21,7 +21,7 @@ from .server import RankServer
 from .team import Team
 
 Reply = tuple[Any, dict[str, Any] | None]  # an answer, or the columns of a failed row
-_IDLE_S = 2e-4  # between looks for a request, so that rank 0 has the cores meanwhile
+_IDLE_S = 1e-3  # between looks for a request, so that rank 0 has the cores meanwhile
 _LAST_WORDS_S = 0.2  # for mpiexec to pass the message on, before it ends every process
 
 
