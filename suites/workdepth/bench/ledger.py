@@ -97,8 +97,8 @@ class Ledger:
         least = OPERATIONS[spec.op].least(
             spec, structure_of(PreparedGraph(matrix.indptr, None, None, matrix.shape[1]))
         )
-        devices = spec.parts if implementation.on_ranks else 1
-        share = replace(least, work=least.work / devices, bytes=least.bytes / devices)
+        if implementation.on_ranks:  # one rank's share, since the profile is one rank's
+            least = replace(least, work=least.work / spec.parts, bytes=least.bytes / spec.parts)
         per_second = 1e-9 / outcome.get("time_s", np.nan)
         row = {
             **self.key(spec, entrant),
@@ -110,7 +110,7 @@ class Ledger:
             "least_work": least.work,
             "least_bytes": least.bytes,
             "lower_bound_s": model.lower_bound_s(
-                share, spec.problem, profile, spec.cache == "cold"
+                least, spec.problem, profile, spec.cache == "cold"
             ),
             "code_hash": provenance.code_hash(implementation),
             "schema": SCHEMA,

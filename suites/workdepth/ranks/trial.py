@@ -21,7 +21,7 @@ from workdepth.workloads.programs.ranking_operation import ERRORS
 from .case import Posed, RankCase
 from .reference import pick
 
-_ROUNDINGS = 1000  # of the largest value, that any value may be off by
+_ROUNDINGS = 1000  # of the largest value, allowed to any value beyond one for each of its terms
 
 
 class RankTrial:
@@ -87,22 +87,28 @@ class RankTrial:
         return Sample(slowest, slowest)
 
     def _checked_call(self) -> tuple[Array, float]:
-        team, spec = self.team, self.posed.spec
         if self.result is not None:
             self.result.fill(np.nan)  # so that a value that is never written is never right
         self.result = self.call()
         got = np.array(self.rig.download(self.result), np.float64, order="C")
         self.digests.add(zlib.crc32(got.reshape(-1).view(np.uint8).data))
-        wanted = self._own(self.case.answer())
+        return got, self._judged(got, self._own(self.case.answer()))
+
+    def _judged(self, got: Array, wanted: Array) -> float:
+        team, spec = self.team, self.posed.spec
         errors = np.nan_to_num(np.abs(got - wanted), nan=np.inf, posinf=np.inf)
         if self.posed.job.sums_errors:
-            error, allowed = float(team.total(errors.sum())), ERRORS[spec.dtype]
+            error = float(team.total(errors.sum()))
+            fault = f"it is off by {error:.3g} in L1" * (error > ERRORS[spec.dtype])
         else:
-            worst, scale = team.most([errors.max(initial=0), np.abs(wanted).max(initial=0)])
-            error, allowed = float(worst / (scale or 1)), _ROUNDINGS * ROUNDOFF[spec.dtype]
-        if error > allowed:
-            raise WrongResultError(f"it is off by {error:.3g}, past {allowed:.3g}", error)
-        return got, error
+            errors /= float(team.most(np.abs(wanted).max(initial=0))) or 1
+            roundings = _ROUNDINGS + self.posed.degree[self.case.division.rows, None]
+            wrong = int(team.total(np.count_nonzero(errors > roundings * ROUNDOFF[spec.dtype])))
+            error = float(team.most(errors.max(initial=0)))
+            fault = f"{wrong:,} values are off, by up to {error:.3g} of the largest" * bool(wrong)
+        if fault:
+            raise WrongResultError(fault, error)
+        return error
 
     def _own(self, block: Array) -> Array:
         division, rows = self.case.division, self.posed.entries.shape[0]
