@@ -1,4 +1,4 @@
-"""Run under mpiexec by test_ranks.py: every contestant on each graph, with its results collected."""
+"""Run under mpiexec by test_ranks.py: every contestant on each graph, and its whole result."""
 
 import pickle
 import sys

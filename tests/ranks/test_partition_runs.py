@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from figures.figure_tables import collisions, draw, points, row, write_run
 from typer.testing import CliRunner
 
 import workdepth as wd
+from figures.figure_tables import collisions, draw, points, row, write_run
 from workdepth.bench.agenda import draw_up
 from workdepth.bench.catalogue import OPERATIONS
 from workdepth.bench.sweep import load_sweep
