@@ -31,7 +31,8 @@ def print_cluster(
 ) -> None:
     from workdepth.display.text import print_table, say, seconds, size
     from workdepth.forecast.cluster import Cluster, forecast
-    from workdepth.forecast.profiles import CAVEATS
+
+    from .subject import provenance
 
     cluster = Cluster(devices, latency, link_bandwidth)
     forecasts = forecast(problem, structure, profile, cluster)
@@ -57,4 +58,4 @@ def print_cluster(
         lines,
     )
     say(f"This is {label}: {seconds(latency)} a message, {size(link_bandwidth)}/s a device.")
-    say(f"Each device is {profile.name} ({profile.device}), from {CAVEATS[profile.source]}.")
+    say(provenance(profile))

@@ -79,7 +79,8 @@ def _draw_sent(axes: Axes, rows: pd.DataFrame, x: str) -> None:
     joined(axes, rows, x, "sent")
     if axes.get_xscale() == "linear":
         low, high = rows[x].min() - 1e-9, rows[x].max() + 1e-9
-        axes.set_xticks([at for at in MaxNLocator(6).tick_values(low, high) if low <= at <= high])
+        ticks = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
+        axes.set_xticks([at for at in ticks if low <= at <= high])
     for name, look, own in each_series(rows[rows["series"].str.startswith("random-")]):
         line = partial(axes.plot, own[x].to_numpy(float), label=name, color=look.colour)
         line(own["expected"].to_numpy(float), gid="expected", **_EXPECTED)
