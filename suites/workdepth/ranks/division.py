@@ -66,4 +66,6 @@ class Division(ABC):
         """Our SpMM, from `x` into `out`. With no values, it selects and sums rows."""
         values = np.ones(len(row), bool) if value is None else value.astype(self.spec.dtype)
         graph = prepare(coo_array((values, (row, column)), shape=(len(out), len(x))).tocsr())
-        return partial(spmm, graph, x, out=out)
+        # Summed in one run, a hub's many like shares round by more than PageRank may be off.
+        schedule = "cut" if self.spec.op == "pagerank" else None
+        return partial(spmm, graph, x, out=out, schedule=schedule)
