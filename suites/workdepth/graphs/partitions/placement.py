@@ -66,7 +66,8 @@ class Partition:
     @cached_property
     def replicas(self) -> Array:
         """How many parts hold each vertex, its master's among them: 1 for an isolated vertex."""
-        return np.add(1, np.diff((self.readers + self.writers).indptr))
+        mirrors: Array = np.diff((self.readers + self.writers).indptr)
+        return 1 + mirrors
 
     def _mirrors(self, end: Array) -> Matrix:
         away = self.entry_part != self.vertex_part[end]
