@@ -135,11 +135,12 @@ def test_a_run_keeps_its_rows_through_an_error_in_one_rank(graphs, tmp_path):
     (tmp_path / "faulty.py").write_text(FAULTY)
     (tmp_path / "s.toml").write_text(
         f"""plugin = "faulty.py"
-        impl = ["ranks-grid", "errs"]
+        impl = "ranks-grid"
         part = [
             {{graph = "karate", op = ["spmm", "gcn"], order = "degree"}},
             {{graph = {[*graphs][1]!r}, op = ["spmm", "gcn"]}},
-            {{graph = "lesmis", impl = "raises"}},
+            {{graph = "lesmis", impl = "errs"}},
+            {{graph = "lesmis", impl = "raises", seed = 1}},
         ]"""
     )
     run = [*RUN, "s.toml", "--out", "out"]
@@ -147,7 +148,7 @@ def test_a_run_keeps_its_rows_through_an_error_in_one_rank(graphs, tmp_path):
     assert "error: rank 1 of 2: ZeroDivisionError" in failed.stderr
     kept = read_run(tmp_path / "out")
     table = kept.table
-    assert table["status"].value_counts().to_dict() == {"ok": 7, "unsupported": 3, "wrong": 2}
+    assert table["status"].value_counts().to_dict() == {"ok": 7, "unsupported": 3, "wrong": 1}
     assert set(table.loc[table["status"] == "wrong", "impl"]) == {"errs"}
     assert set(table["parts"]) == {2}
     assert set(kept.samples["id"]) == set(table.loc[table["status"] == "ok", "id"])
