@@ -140,7 +140,7 @@ def test_a_run_keeps_its_rows_through_an_error_in_one_rank(graphs, tmp_path):
             {{graph = "karate", op = ["spmm", "gcn"], order = "degree"}},
             {{graph = {[*graphs][1]!r}, op = ["spmm", "gcn"]}},
             {{graph = "lesmis", impl = "errs"}},
-            {{graph = "lesmis", impl = "raises", seed = 1}},
+            {{graph = "lesmis", impl = "raises"}},
         ]"""
     )
     run = [*RUN, "s.toml", "--out", "out"]
