@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from .cpu.device import aligned_empty
 from .cpu.launch import Call, compile_kernel, stage
 from .cpu.memory import constant_tile, dense, pointer, prefetch, tiled
 from .cpu.tiling import tiling
@@ -109,7 +110,8 @@ def outer_sum(g: Matrix, x: Matrix) -> Matrix:
     """g.T @ x."""
     assert suits(x.dtype.name, x.shape[1]), "an overlap would be summed twice"
     bounds, shape = _bounds(len(x)), (g.shape[1], x.shape[1])
-    sums = np.zeros((len(bounds) - 1, *shape), x.dtype)
+    sums = aligned_empty((len(bounds) - 1, *shape), x.dtype)
+    sums.fill(0)
     stage(_outer_kernel(x.dtype.name, *shape), bounds, chunk=int(bounds[1]))(sums, g, x)
     total: Matrix = sums.sum(0)
     return total

@@ -12,8 +12,10 @@ from typing import Any
 from workdepth.axes import CHOICES
 from workdepth.bench.case import Case
 from workdepth.workloads.models import MODELS
+from workdepth.workloads.models.local import CONVS
 
 from . import pyg_peers, torch_peers
+from .registry import implementation
 from .torch_peers import Call
 
 
@@ -63,6 +65,12 @@ def _bags(case: Case) -> Any:
     return _of_formula(case, Bags)
 
 
+def _bags_with_our_dense(case: Case) -> Any:
+    from workdepth.workloads.models.rivals import BagsWithOurDense
+
+    return _of_formula(case, BagsWithOurDense)
+
+
 def _set_up(build: Callable[[Case], Any], compiled: bool, case: Case) -> Call:
     warnings.filterwarnings("ignore", "Sparse")
     network = build(case)
@@ -88,3 +96,15 @@ for name, (each_build, is_compiled, operations) in _PEERS.items():
         register(op, name, phase=CHOICES["phase"], dtype=["float32", "float64"])(
             partial(_set_up, each_build, is_compiled)
         )
+
+# No peer, as it is partly ours. It shows how much of our lead is the dense products' doing.
+for op in CONVS:
+    implementation(
+        op,
+        name="bag-with-our-dense",
+        role="baseline",
+        pool="workdepth-torch",
+        requires=["torch"],
+        extra="torch",
+        phase=CHOICES["phase"],
+    )(partial(_set_up, _bags_with_our_dense, False))

@@ -114,7 +114,7 @@ class OnDevice(Sparse):
         return Csr(matrix, self.like)
 
 
-class Bags(_WithOurDense, OnDevice):
+class Bags(OnDevice):
     """`embedding_bag` and `sampled_addmm`, with backward passes written by hand."""
 
     def product(self, name: str, h: Tensor) -> Tensor:
@@ -140,6 +140,10 @@ class Bags(_WithOurDense, OnDevice):
             total = torch.zeros_like(top).index_add(0, a.rows, weights)
             heads.append(_Weighted.apply(a, weights, part) / total[:, None])
         return torch.stack(heads, 1)
+
+
+class BagsWithOurDense(_WithOurDense, Bags):
+    pass
 
 
 class Plugged(_WithOurDense):
