@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from workdepth.bench.checking import ROUNDOFF
 from workdepth.bench.kernels import NEGATIVE_SLOPE
+from workdepth.bench.reference import compiled
 from workdepth.bench.spec import Spec
 from workdepth.graphs.graph import Matrix
 
@@ -103,25 +104,37 @@ def _chunks(
         yield i, indices, [x.index_select(0, at) for x, at in zip(arrays, indices, strict=True)]
 
 
+def _add_rows(totals: Tensor, indices: Tensor, rows: Tensor) -> None:
+    """As `index_add_`, which takes several times as long."""
+    _scatter(totals.flatten(1).numpy(), indices.numpy(), rows.flatten(1).contiguous().numpy())
+
+
+@compiled
+def _scatter(totals: NDArray[Any], indices: NDArray[Any], rows: NDArray[Any]) -> None:
+    for place, row in enumerate(indices):
+        for f in range(rows.shape[1]):
+            totals[row, f] += rows[place, f]
+
+
 class _Messages(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, matrix: Matrix, message: Any, by_row: int, *arrays: Tensor) -> Tensor:
         context.call = matrix, message, by_row
         context.save_for_backward(*arrays)
-        out = torch.zeros_like(message(*arrays))
+        out = arrays[0].new_zeros(message(*arrays).shape)
         for i, _, gathered in _chunks(matrix, by_row, arrays):
-            out.index_add_(0, i, message(*gathered))
+            _add_rows(out, i, message(*gathered))
         return out
 
     @staticmethod
     def backward(context: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         (matrix, message, by_row), arrays = context.call, context.saved_tensors
         wanted = [place for place, each in enumerate(arrays) if each.requires_grad]
-        totals = {place: torch.zeros_like(arrays[place]) for place in wanted}
+        totals = {place: d_out.new_zeros(arrays[place].shape) for place in wanted}
         for i, indices, gathered in _chunks(matrix, by_row, arrays):
             with torch.enable_grad():
                 inputs = [gathered[place].requires_grad_() for place in wanted]
                 parts = torch.autograd.grad(message(*gathered), inputs, d_out.index_select(0, i))
             for place, part in zip(wanted, parts, strict=True):
-                totals[place].index_add_(0, indices[place], part)
+                _add_rows(totals[place], indices[place], part)
         return None, None, None, *map(totals.get, range(len(arrays)))
