@@ -145,7 +145,7 @@ def test_the_narrower_side_is_aggregated(monkeypatch):
     assert widths == [2, 2, 3, 2]
 
 
-@pytest.mark.parametrize(("inputs", "outputs", "added"), [(16, 7, ()), (100, 5, (5243,))])
+@pytest.mark.parametrize(("inputs", "outputs", "added"), [(16, 7, ()), (100, 5, (2622,))])
 def test_the_tall_product_is_torch_s(inputs, outputs, added):
     rows = -(-dense._LEAST_VALUES // inputs) + (not added)
     x, w, b = features(rows, inputs), features(outputs, inputs), features(*added, outputs)
@@ -153,3 +153,5 @@ def test_the_tall_product_is_torch_s(inputs, outputs, added):
     got = dense.linear(*narrow)
     assert "workdepth" in got.grad_fn.name()
     assert_same_with_gradients(got.double(), [x, w, b], x @ w.T + b, tolerance=2e-3)
+    compiled = torch.compile(dense.linear, backend="aot_eager", fullgraph=True, dynamic=False)
+    assert_same_with_gradients(compiled(*narrow), narrow, dense.linear(*narrow))

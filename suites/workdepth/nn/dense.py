@@ -8,7 +8,7 @@ from torch import Tensor
 from workdepth_kernels import tall
 
 _WIDEST = 128  # from here on torch's own product is as fast
-_LEAST_VALUES = 1 << 19  # below this, compiling a kernel would never repay
+_LEAST_VALUES = 1 << 18  # below this, compiling a kernel would never repay
 
 
 def linear(x: Tensor, w: Tensor, added: Tensor | None = None) -> Tensor:

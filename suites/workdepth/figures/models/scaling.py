@@ -40,7 +40,7 @@ SCANS = {
 
 
 def _scanned(run: Run, scan: Scan) -> tuple[pd.DataFrame, list[str]]:
-    """Our rows of each model's longest scan, and the columns that a scan holds fixed."""
+    """Our rows of each model's largest scan, and the columns that a scan holds fixed."""
     rows = run.with_metrics(*_FITTED[1:])
     rows, by = rows[rows["impl"] == "workdepth"], case_but(scan.column, "heads")
     if scan.setting:
@@ -50,8 +50,8 @@ def _scanned(run: Run, scan: Scan) -> tuple[pd.DataFrame, list[str]]:
     # Of two scans, that on more entries says more: a small one is mostly the cost of a call.
     rows = rows.assign(points=groups[scan.column].transform("nunique"), scan=groups.ngroup())
     rows = rows[rows["points"] >= _LEAST_POINTS]
-    longest = rows.sort_values(["nnz", "points"]).drop_duplicates("op", keep="last")
-    return rows[rows["scan"].isin(longest["scan"])], by
+    largest = rows.sort_values(["nnz", "points"]).drop_duplicates("op", keep="last")
+    return rows[rows["scan"].isin(largest["scan"])], by
 
 
 def _exponents(rows: pd.DataFrame, x: str) -> dict[str, float]:
