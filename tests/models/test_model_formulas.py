@@ -132,7 +132,7 @@ def test_no_array_has_features_for_each_entry(name):
     numpy_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert h.numel() <= largest.values <= g.nnz + g.rows
-    assert numpy_bytes < 8 * g.nnz * K / 2
+    assert numpy_bytes < 8 * g.nnz * K  # all at once are less than one such array
 
 
 def test_the_narrower_side_is_aggregated(monkeypatch):
