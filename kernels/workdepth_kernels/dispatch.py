@@ -40,17 +40,22 @@ def bound_kernel(
 
 def resolve(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device) -> Config:
     """The configuration that a call with this `schedule` argument runs."""
+    _require_known(schedule, problem.op)
+    if isinstance(schedule, Config):
+        return schedule
+    return choose(graph, problem, device.profile(), schedule)
+
+
+def _require_known(schedule: Schedule, op: str) -> None:
     name = schedule.schedule if isinstance(schedule, Config) else schedule
-    if name is not None and name not in SCHEDULES[problem.op]:
-        known = ", ".join(SCHEDULES[problem.op])
-        raise ValueError(f"schedule: {problem.op} has {known}, or tune; got {name!r}")
-    return (
-        schedule if isinstance(schedule, Config) else choose(graph, problem, device.profile(), name)
-    )
+    if name is not None and name not in SCHEDULES[op]:
+        raise ValueError(f"schedule: {op} has {', '.join(SCHEDULES[op])}, or tune; got {name!r}")
 
 
 def _bind(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device) -> Kernel:
     if not graph.nnz or not problem.width:
+        if schedule != "tune":
+            _require_known(schedule, problem.op)
         return lambda out, *inputs: out.fill(0)
     if schedule == "tune":
         kernel = tuning_kernel(graph, problem, device)

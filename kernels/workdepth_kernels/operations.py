@@ -31,7 +31,7 @@ def spmm(
     a: (rows, cols), x: (cols, ...), out: (rows, ...). `values`, one per stored entry, replace a's
     own for this call. `mean` divides by the number of stored entries.
     """
-    _require_reduction(reduce)
+    require_reduction(reduce)
     if (result := again(a, ("spmm", reduce, schedule), out, x, values)) is not None:
         return result
     return _apply("spmm", a, (x, values), reduce, out, schedule)
@@ -87,7 +87,7 @@ def segment_reduce(
     values: (n, ...), out: (segments, ...). `offsets` rise from 0 to n. They may be prepared, or be
     a sparse matrix, whose rows are then the segments of its stored entries.
     """
-    _require_reduction(reduce)
+    require_reduction(reduce)
     return _over_segments("segment", values, offsets, reduce, out, schedule)
 
 
@@ -126,6 +126,6 @@ def _apply(
     return run(check(op, a, operands, reduce), schedule, out, numbers)
 
 
-def _require_reduction(reduce: str) -> None:
+def require_reduction(reduce: str) -> None:
     if reduce not in REDUCTIONS:
         raise ValueError(f"reduce: expected one of {', '.join(REDUCTIONS)}, got {reduce!r}")

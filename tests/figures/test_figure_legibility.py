@@ -6,6 +6,9 @@ from figure_tables import awkward, collisions, crowd, draw, note, points, row, t
 from workdepth.figures.charts import CHARTS
 from workdepth.figures.style import looks
 
+# A workload's charts lie in a package of their own, and are tested on its runs.
+KERNEL_CHARTS = [chart.name for chart in CHARTS if chart.draw.__module__.count(".") == 2]
+
 
 @pytest.fixture(scope="module")
 def awkward_run(tmp_path_factory):
@@ -18,7 +21,7 @@ def crowded_run(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
-@pytest.mark.parametrize("name", [chart.name for chart in CHARTS])
+@pytest.mark.parametrize("name", KERNEL_CHARTS)
 def test_awkward_names_fit(awkward_run, name):
     assert collisions(draw(name, awkward_run)) == []
 

@@ -58,14 +58,15 @@ if hasattr(os, "register_at_fork"):
 
 
 @cache
-def _source_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+def _source_digest(folder: Path) -> str:
+    sources = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
 def _cached_as(function: Callable[..., Any], *variant: object) -> Callable[..., Any]:
     """Numba's disk cache goes by name and sees no change in a helper, so the name says both."""
-    function.__qualname__ = "_".join(map(str, (function.__name__, *variant, _source_digest())))
+    helpers = _source_digest(Path(function.__code__.co_filename).parent)
+    function.__qualname__ = "_".join(map(str, (function.__name__, *variant, helpers)))
     return function
 
 

@@ -32,7 +32,7 @@ def reduce_pieces(uploads: Uploads) -> Kernel:
 def reduce_tiles(uploads: Uploads) -> Kernel:
     variant, xp, nnz = uploads.variant, uploads.device.xp, uploads.graph.nnz
     problem, tile = variant.problem, variant.tile
-    launch, merge = load(variant.code, variant.kernel), _merges(uploads, uploads.levels())
+    launch, merge = load(variant.code, variant.kernel), merge_levels(uploads, uploads.levels())
     columns, weights = uploads.columns(), uploads.weights()
     fixed = uploads.entry_rows(), uploads.row_offsets(), nnz, tile, problem.width
     tiles = -(-nnz // tile)
@@ -102,7 +102,7 @@ def traversal(uploads: Uploads) -> Kernel:
     """
     variant, scratch = uploads.variant, _scratch(uploads)
     first, *merges = uploads.levels()
-    launch, merge = load(variant.code, variant.kernel), _merges(uploads, merges)
+    launch, merge = load(variant.code, variant.kernel), merge_levels(uploads, merges)
     grid = variant.grid(first.count)
     fixed = first.pieces, first.count, first.slots, variant.problem.width
 
@@ -114,7 +114,7 @@ def traversal(uploads: Uploads) -> Kernel:
     return traverse
 
 
-def _merges(uploads: Uploads, levels: list[Level]) -> Kernel:
+def merge_levels(uploads: Uploads, levels: list[Level]) -> Kernel:
     variant, scratch = uploads.variant, _scratch(uploads)
     launch, width = load(variant.code, "merge_pieces"), variant.problem.width
     steps = [(variant.grid(level.count), level) for level in levels]

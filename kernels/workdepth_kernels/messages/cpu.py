@@ -10,7 +10,6 @@ from ast import literal_eval
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,9 +28,6 @@ from ..graph import PreparedGraph
 from ..problem import IDENTITY, Config, Problem
 from . import lanes
 from .formula import Formula
-
-# These files become part of each kernel, so Numba's disk cache must see a change in them.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
 def bind(
@@ -136,5 +132,5 @@ def message_kernel(formula: Formula, problem: Problem, level: int) -> Any:
                 else:
                     out[row, part] = total
 
-    digest = sha256(text.encode() + _SOURCES).hexdigest()[:24]
+    digest = sha256(text.encode()).hexdigest()[:24]
     return compile_kernel(messages, digest, *problem[1:], level)

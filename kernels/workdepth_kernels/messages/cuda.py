@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from ..cuda.calls import _merges
+from ..cuda.calls import merge_levels
 from ..cuda.uploads import Uploads
 from ..cuda.variants import BLOCK, Variant
 from ..devices import Array, Device, Kernel
@@ -38,7 +38,7 @@ def bind(
     xp, width, dtype = device.xp, problem.width, problem.accumulator
     uploads = Uploads(device, graph, Variant(problem._replace(dtype=dtype), config))
     first, *levels = uploads.levels()
-    merge = _merges(uploads, levels) if levels else None
+    merge = merge_levels(uploads, levels) if levels else None
     columns, own_weights = uploads.columns(), uploads.weights()
     kernel = cuda.jit(message_kernel(formula, dtype, problem.reduce, problem.weighted))
     blocks, real = -(-first.count * width // BLOCK), np.dtype(dtype).type

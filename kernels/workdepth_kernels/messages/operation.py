@@ -8,7 +8,7 @@ from ..devices import Array, Device, Kernel, is_torch
 from ..dispatch import Schedule, in_stored_order, resolve
 from ..graph import PreparedGraph
 from ..operands import Operands
-from ..operations import _require_reduction
+from ..operations import require_reduction
 from ..problem import Config, Problem
 from ..structures import as_graph
 from .formula import Formula
@@ -37,7 +37,7 @@ def aggregate(
     if (torch := sys.modules.get("torch")) and torch.compiler.is_compiling():
         eager = torch.compiler.disable(aggregate)
         return eager(a, message, x_dst, x_src, reduce, values, out, schedule=schedule)
-    _require_reduction(reduce)
+    require_reduction(reduce)
     name = schedule.schedule if isinstance(schedule, Config) else schedule
     if name is not None and name not in _SCHEDULES:
         raise ValueError(f"schedule: aggregate has {' and '.join(_SCHEDULES)}; got {name!r}")

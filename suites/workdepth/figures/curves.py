@@ -31,10 +31,10 @@ def draw(rows: pd.DataFrame, x: str, scale: Scale, by: Sequence[str], span: floa
         pens["predicted"] = _PREDICTED
     guide = "Markers are measured. A solid line or dash in a marker's colour is its prediction."
     sheet = Sheet(scale, TIME)
-    return sheet.draw(panels, partial(_draw_panel, x=x), pens, guide, QUARTILES, swept, note)
+    return sheet.draw(panels, partial(draw_panel, x=x), pens, guide, QUARTILES, swept, note)
 
 
-def _draw_panel(axes: Axes, rows: pd.DataFrame, x: str) -> None:
+def draw_panel(axes: Axes, rows: pd.DataFrame, x: str) -> None:
     rows = rows.sort_values(x, kind="stable")
     mark(axes, rows, x, "time_s", vlines=("time_q1_s", "time_q3_s"))
     for name, look, own in each_series(rows):

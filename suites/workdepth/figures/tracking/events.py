@@ -40,5 +40,5 @@ def rate(run: Run) -> Figure | None:
     panels, note = split(rows, by)
     sheet = Sheet(Scale("Events in the batch", doubling=True), Scale("Events a second"))
     guide = "Markers are measured. A solid line in a marker's colour is its prediction."
-    draw_panel = partial(curves._draw_panel, x="events")
+    draw_panel = partial(curves.draw_panel, x="events")
     return sheet.draw(panels, draw_panel, legend_of(panels), guide, QUARTILES, swept, note)

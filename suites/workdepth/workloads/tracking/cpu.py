@@ -8,9 +8,7 @@ Work: O(hits + segments); see `costs.py`. Depth: the most segments that meet one
 
 from collections.abc import Callable
 from functools import cache
-from hashlib import sha256
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -122,6 +120,4 @@ def _kernel() -> Any:
             for block in blocks:  # apart, so that the processor overlaps more of each loop
                 scores[block, 0] = sigmoid(scores[block, 0] + edge_bias)
 
-    # These files become part of the kernel, so Numba's disk cache must see a change in them.
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return compile_kernel(network, sha256(b"".join(sources)).hexdigest()[:12])
+    return compile_kernel(network)
