@@ -17,6 +17,10 @@ _HOMES = {
     "workdepth.graphs": ["load_graph", "GraphError"],
     "workdepth.implementations.registry": ["implementation", "Unsupported"],
     "workdepth.bench.case": ["Case"],
+    "workdepth.workloads.programs": [
+        *("VertexProgram", "run_program", "count_traffic", "pagerank"),
+        *("ENGINES", "NotConvergedError"),
+    ],
     "workdepth.api": ["run"],
     "workdepth.results.store": ["read_results"],
 }
@@ -30,6 +34,12 @@ if TYPE_CHECKING:
     from workdepth.implementations.registry import Unsupported as Unsupported
     from workdepth.implementations.registry import implementation as implementation
     from workdepth.results.store import read_results as read_results
+    from workdepth.workloads.programs import ENGINES as ENGINES
+    from workdepth.workloads.programs import NotConvergedError as NotConvergedError
+    from workdepth.workloads.programs import VertexProgram as VertexProgram
+    from workdepth.workloads.programs import count_traffic as count_traffic
+    from workdepth.workloads.programs import pagerank as pagerank
+    from workdepth.workloads.programs import run_program as run_program
     from workdepth_kernels import *  # noqa: F403
     from workdepth_kernels.cost.counts import Cost as Cost
 else:

@@ -55,6 +55,7 @@ def read_only(array):
         (lambda: wd.spmm(A, X, out=np.ones((2, 8))), "out: expected float32"),
         (lambda: wd.spmm(A, X, out=read_only(X[:2])), "out: is read-only"),
         (lambda: wd.spmm(A, X, schedule="fast"), "schedule: spmm has rows"),
+        (lambda: wd.spmm(type(A)(A.shape), X, schedule="fast"), "schedule: spmm has rows"),
         (lambda: wd.sddmm(A, X[:2], X[:, :4]), r"y: expected shape \(3, 8\)"),
         (lambda: wd.sddmm(A, X[:2], X.astype(float)), "y: expected float32 as x"),
         (lambda: wd.gat(A, X, X, X), r"h: expected shape \(3, heads, k\)"),

@@ -17,7 +17,7 @@ from workdepth_kernels.cost import training
 from workdepth_kernels.cost.model import Prediction
 from workdepth_kernels.cost.structure import Structure, structure_of
 from workdepth_kernels.devices import get_device
-from workdepth_kernels.dispatch import bound_kernel, resolve
+from workdepth_kernels.dispatch import Schedule, bound_kernel, resolve
 from workdepth_kernels.problem import Problem
 from workdepth_kernels.steps import bind_step
 
@@ -54,6 +54,13 @@ def _stated(case: Case, schedule: str | None = None) -> tuple[Structure, Config]
         back = walk(graph.transposed if problem.gathers else graph, problem)
         return training.predict_roughly(forward, back, profile, cold)
     return training.predict_walks([forward, *backward], profile, cold)
+
+
+def forward_pass(case: Case, schedule: Schedule) -> Callable[[], Any]:
+    graph = prepared(case)
+    bound_kernel(graph, case.problem, schedule, get_device(case.device))  # planning is set-up
+    options = {"out": case.out, "schedule": schedule}
+    return KERNELS[case.op].bound_call(graph, case.operands, case.reduce, **options)
 
 
 def _both_passes(case: Case, schedule: str | None) -> Callable[[], Any]:
@@ -100,12 +107,7 @@ def register(op: str, device: str, schedule: str | None) -> None:
         phase=CHOICES["phase"],
     )
     def set_up(case: Case) -> Callable[[], Any]:
-        if case.phase != "forward":
-            return _both_passes(case, schedule)
-        graph = prepared(case)
-        bound_kernel(graph, case.problem, schedule, get_device(device))  # planning is set-up
-        options = {"out": case.out, "schedule": schedule}
-        return KERNELS[op].bound_call(graph, case.operands, case.reduce, **options)
+        return (forward_pass if case.phase == "forward" else _both_passes)(case, schedule)
 
 
 for each_op, schedules in SCHEDULES.items():

@@ -9,14 +9,12 @@ from typing import Any
 from workdepth.axes import CHOICES
 from workdepth.bench.case import Case
 from workdepth.bench.examples import DTYPES
-from workdepth.bench.kernels import KERNELS
-from workdepth.implementations.ours import prepared
+from workdepth.implementations.ours import forward_pass, prepared
 from workdepth.implementations.registry import Unsupported, implementation
 from workdepth_kernels import SCHEDULES, Config
 from workdepth_kernels.cost.cuda_tiles import propose
 from workdepth_kernels.cost.structure import Structure, structure_of
 from workdepth_kernels.devices import get_device
-from workdepth_kernels.dispatch import bound_kernel
 
 MOST_PROPOSALS = 6
 
@@ -34,9 +32,7 @@ def stated(case: Case) -> tuple[Structure, Config]:
 
 
 def set_up(case: Case) -> Callable[[], Any]:
-    config, graph, operation = proposed(case), prepared(case), KERNELS[case.op]
-    bound_kernel(graph, case.problem, config, get_device("cuda"))
-    return operation.bound_call(graph, case.operands, case.reduce, out=case.out, schedule=config)
+    return forward_pass(case, proposed(case))
 
 
 for op in SCHEDULES:
