@@ -16,7 +16,7 @@ PACKAGES = {
     "pyg": ["torch", "torch-geometric"],
     "mkl": ["mkl", "sparse-dot-mkl"],
     "metis": ["pymetis"],
-    "mpi": ["mpi4py"],
+    "mpi": ["mpi4py", "threadpoolctl"],
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from workdepth.graphs import GraphError, ReadOptions, load_graph, tail_exponent
-from workdepth.graphs.generators import GENERATORS, generate
+from workdepth.graphs.generators import generate
 from workdepth.graphs.generators.rowwise import ChungLu
 from workdepth.graphs.portions import has_portions, read_portion
 
@@ -75,7 +75,6 @@ def test_a_damaged_file_is_refused(damage, tmp_path):
         read_portion(str(tmp_path / "g.npz"), 0, 1)
 
 
-@pytest.mark.skipif("chunglu" not in GENERATORS, reason="chunglu is not among the generators")
 def test_a_spec_names_the_same_graph_whole_and_by_parts():
     spec = "chunglu:n=900,alpha=1.9,seed=2"
     assert has_portions(spec, ReadOptions())

@@ -6,7 +6,16 @@ import typer
 
 from workdepth.errors import UsageError
 
-from . import gpu, inspecting, measuring, partitioning, predicting, reporting
+from . import (
+    assessing,
+    calibrating,
+    gpu,
+    inspecting,
+    measuring,
+    partitioning,
+    predicting,
+    reporting,
+)
 
 app = typer.Typer(
     help="Benchmark sparse kernels against their peers and their work/depth predictions.",
@@ -26,8 +35,8 @@ for command in (
     measuring.rerun,
     reporting.merge,
     reporting.export,
-    predicting.calibrate,
-    predicting.accuracy,
+    calibrating.calibrate,
+    assessing.accuracy,
     gpu.gpu,
 ):
     app.command()(command)

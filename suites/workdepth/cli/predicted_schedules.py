@@ -9,6 +9,7 @@ from workdepth.forecast import profiles, schedules
 from workdepth_kernels.problem import SCHEDULES, Problem
 from workdepth_kernels.structures import INDEX_LIMIT
 
+from .cluster import print_cluster
 from .subject import Options, provenance, structure
 
 
@@ -20,6 +21,10 @@ def show(options: Options) -> None:
     point = problem_axes({name: options[name] for name in Problem._fields})
     machine = profiles.find_profile(options["profile"], options["device"])
     graph = structure(options)
+    if options["devices"] is not None:
+        link = (options[name] for name in ("devices", "latency", "link_bandwidth", "as_json"))
+        print_cluster(Problem(**point), graph, machine, *link)
+        return
     forecasts = schedules.forecast(Problem(**point), graph, machine)
     if options["as_json"]:
         about = {"machine": machine.name, "profile": machine.source, "max_degree": graph.max_degree}

@@ -6,9 +6,8 @@ import typer
 
 from workdepth.errors import UsageError
 
+from . import cluster
 from . import options as shared
-from .assessing import accuracy as accuracy
-from .calibrating import calibrate as calibrate
 from .options import AsJson, Device, axis, given, option
 
 
@@ -46,6 +45,9 @@ def predict(
         list[int] | None,
         option("For tracking: a reuse factor. By default 1, 7 and 21.", metavar="N"),
     ] = None,
+    devices: cluster.Devices = None,
+    latency: cluster.Latency = cluster.LATENCY_S,
+    link_bandwidth: cluster.LinkBandwidth = cluster.LINK_BANDWIDTH,
     as_json: AsJson = False,
     symmetric: shared.Symmetric = None,
     member: shared.Member = None,

@@ -27,7 +27,7 @@ def implementations(plugin_files: Iterable[str | Path] = ()) -> list[Implementat
     keys = [each.key for each in found]
     if repeated := [key for key in keys if keys.count(key) > 1]:
         raise UsageError(f"two implementations of {repeated[0][0]} are named {repeated[0][2]!r}")
-    plugins = [each for each in found if each.role == "plugin"]
+    plugins = [each for each in found if each.role == "plugin" and not each.on_ranks]
     found += [model for each in plugins for model in stand_ins(each) if model.key not in keys]
     return sorted(found, key=lambda each: ROLES.index(each.role))
 

@@ -14,6 +14,7 @@ from workdepth.graphs.generators.base import Generator
 from workdepth.graphs.generators.powerlaw import PowerLaw
 from workdepth.graphs.generators.random_graphs import Communities, RMat, Uniform
 from workdepth.graphs.generators.regular import Grid, Hub, Star
+from workdepth.graphs.generators.rowwise import ChungLu
 from workdepth.graphs.generators.sampling import unweighted
 from workdepth.graphs.generators.tracks import Tracks
 from workdepth.graphs.graph import Graph, Matrix, check_indexable, check_size, counted_from
@@ -24,6 +25,7 @@ __all__ = ["GENERATORS", "Generator", "generate", "parse_spec", "recipe_hash"]
 
 GENERATORS: Mapping[str, type[Generator]] = {
     "powerlaw": PowerLaw,
+    "chunglu": ChungLu,
     "rmat": RMat,
     "uniform": Uniform,
     "communities": Communities,

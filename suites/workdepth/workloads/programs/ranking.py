@@ -71,7 +71,8 @@ class Surfer:
         ranks[:] = totals[:] = 0
         _, dangling = step(ranks, shares, totals, per_link, 0.0, 1 / n)
         for iteration in range(1, most_iterations + 1):
-            spmm(self.network.inward, shares, out=totals)
+            # A hub's whole row, summed in one run, would round by more than float32's error.
+            spmm(self.network.inward, shares, out=totals, schedule="cut")
             jump = (1 - self.damping + self.damping * dangling) / n
             change, dangling = step(ranks, shares, totals, per_link, self.damping, jump)
             # Any change beyond the second term is rounding, which may never die down.
