@@ -22,9 +22,12 @@ def shell(commands, folder):
     )
 
 
-@pytest.mark.parametrize("page", ["your-kernel", "your-graph", "library"])
+PAGES = "your-kernel your-graph library messages models minibatches programs partitions tracking"
+
+
+@pytest.mark.parametrize("page", [*(f"docs/{name}" for name in PAGES.split()), "CONTRIBUTING"])
 def test_a_page_runs_from_top_to_bottom(page, tmp_path):
-    blocks = BLOCK.findall((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"))
+    blocks = BLOCK.findall((ROOT / f"{page}.md").read_text(encoding="utf-8"))
     assert blocks
     for language, text in blocks:
         if named := re.match(r"# (\S+\.\w+)\n", text):
@@ -38,7 +41,7 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path):
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
