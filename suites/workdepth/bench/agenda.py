@@ -115,7 +115,7 @@ class _Entries:
             self.uncovered[", ".join([f"{spec.op} on {spec.device}", *odd])] = None
 
     def notices(self, known: list[Implementation]) -> list[str]:
-        entered = {each.implementation for entrants in self.cases.values() for each in entrants}
+        entered = {each.implementation.name for each in chain(*self.cases.values())}
         place = "does not run" if self.on_ranks else "runs only"
         return [
             *(
@@ -126,7 +126,7 @@ class _Entries:
                 f"Not run: {each.name} is for {each.op} on {each.device},"
                 " which this sweep leaves out."
                 for each in known
-                if each.plugin_file and each not in entered and each.name not in self.misplaced
+                if each.plugin_file and each.name not in {*entered, *self.misplaced}
             ),
             *(f"Not run: {name} {place} under mpiexec." for name in self.misplaced),
             *(
