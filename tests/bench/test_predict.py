@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -33,6 +34,9 @@ def test_a_hundred_billion_edges_on_a_datasheet(workdepth):
         ("--rows 1e9 --entries 1e12", "entries: expected 1 to 1e+11"),
         ("--rows 10", "either a graph, or --rows and --entries"),
         ("karate --op spmv", "op: expected one of"),
+        ("karate --op gcn", "softmax, tracking; got 'gcn'"),
+        ("karate --op tracking --devices 4", "devices: only spmm"),
+        ("karate --latency 1e-3", "add --devices"),
         ("karate --profile b9000", "datasheets are h100"),
     ],
 )
@@ -52,3 +56,14 @@ def test_a_runs_profile_gives_that_runs_predictions(workdepth, tmp_path):
     assert (tmp_path / "figures" / "prediction.png").exists() and (
         tmp_path / "report.html"
     ).exists()
+
+
+def test_accuracy_leaves_out_the_rows_that_have_no_prediction(workdepth, tmp_path):
+    case = "--graph", "karate", "--width", 4, "--device", "cpu", "--max-time", 0.01
+    case += "--no-figures", "--out", tmp_path
+    workdepth("run", *case, "--op", "partition", "--impl", "grid")
+    assert "has a prediction" in workdepth("accuracy", tmp_path, code=2).stderr
+
+    workdepth("run", *case, "--op", "spmm", "--impl", "workdepth")
+    shown = workdepth("accuracy", tmp_path).stdout
+    assert re.findall(r"cpu +(\w+) +(\d+)", shown) == [("spmm", "1"), ("all", "1")]

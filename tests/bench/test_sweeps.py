@@ -1,5 +1,6 @@
 import os
 import re
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -10,6 +11,8 @@ from workdepth import axes, extras, graphs
 from workdepth.bench.agenda import draw_up
 from workdepth.bench.kernels import KERNELS
 from workdepth.bench.sweep import BUILT_IN, load_sweep
+from workdepth.cli.inspecting import list_all
+from workdepth.cli.predicting import PREDICTED
 from workdepth.errors import UsageError
 from workdepth_kernels.problem import REDUCTIONS, SCHEDULES
 
@@ -98,8 +101,34 @@ def test_shards_cover_every_case_once():
 def test_a_missing_peer_is_named_with_its_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "sparse_dot_mkl", None)
     drawn = agenda(op="spmm")
-    assert "Not installed: mkl. python -m pip install mkl sparse-dot-mkl" in drawn.notices
+    line = "python -m pip install mkl sparse-dot-mkl"
+    assert f"Left out where a package is missing: mkl. Install it with: {line}" in drawn.notices
     assert all("mkl" not in names(entrants) for entrants in drawn.cases.values())
+
+
+def test_a_model_without_torch_is_told_only_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(UsageError) as refusal:
+        agenda(graph="karate", op="gcn", impl="workdepth")
+    assert str(refusal.value).splitlines() == [
+        "the sweep has no rows.",
+        "Left out where a package is missing: workdepth."
+        " Install it with: python -m pip install torch",
+    ]
+
+
+def test_a_sweep_of_ranks_alone_asks_for_mpiexec():
+    with pytest.raises(UsageError, match="ranks-grid runs only under mpiexec"):
+        agenda(graph="karate", op="spmm", impl="ranks-*")
+
+
+def test_the_list_does_not_say_that_our_kernels_need_torch(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    list_all()
+    lines = capsys.readouterr().out.splitlines()
+    assert "nothing for" in next(
+        line for line in lines if line.split()[:2] == ["workdepth", "ours"]
+    )
 
 
 @pytest.mark.parametrize("version", [12, 13])
@@ -122,7 +151,7 @@ def test_light_copies_agree_with_their_originals():
         assert [
             re.split("[>;]", each)[0] for each in project["optional-dependencies"][extra]
         ] == packages
-    assert tuple(KERNELS) == tuple(SCHEDULES)
+    assert tuple(KERNELS) == tuple(SCHEDULES) == PREDICTED[:-1]
     assert (axes.CHOICES["reduce"], axes.CHOICES["order"]) == (REDUCTIONS, graphs.ORDERS)
 
 
@@ -143,3 +172,11 @@ def test_a_dry_run_lists_cases_and_memory_and_writes_nothing(workdepth, tmp_path
     )
     assert re.search(r"1,000,000,000 +16 GB", shown.stdout)
     assert not list(tmp_path.iterdir())
+
+
+def test_pytest_refuses_a_bad_option_without_a_traceback(tmp_path):
+    suite = Path(__file__).parents[2] / "suites" / "bench_kernels.py"
+    command = [sys.executable, "-m", "pytest", suite, "--layers=0"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "layers: expected a whole number" in done.stdout
+    assert "raise " not in done.stdout

@@ -20,6 +20,7 @@ from workdepth.graphs import (
     expand,
     expected_size,
     fingerprint,
+    is_generated,
     load_graph,
     named_graphs,
     read_graph,
@@ -165,3 +166,10 @@ def test_generating_imports_nothing_heavy():
     script = "import sys, workdepth.graphs as g; g.load_graph('powerlaw:n=99'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pandas", "pyarrow", "networkx", "numba", "pooch"} & set(loaded)
+
+
+def test_a_sample_is_generated_if_its_source_is_and_a_file_never(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "grid").write_text("0 1\n")
+    sources = "star", "neighbours@star:n=50", "batch@tracks", "karate", "neighbours@karate", "grid"
+    assert [is_generated(source) for source in sources] == [True] * 3 + [False] * 3

@@ -1,7 +1,7 @@
 """Turn a sweep into the cases to measure, each with its entrants."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatchcase
@@ -13,9 +13,10 @@ from workdepth import extras, graphs
 from workdepth.axes import OPTIONAL
 from workdepth.errors import UsageError
 from workdepth.implementations.loading import implementations
-from workdepth.implementations.registry import PLAIN, Entrant, Implementation
+from workdepth.implementations.registry import Entrant, Implementation
 
 from .catalogue import OPERATIONS
+from .enrolment import Enrolment
 from .spec import Spec
 from .sweep import CORES, Axes, GraphSource, Sweep
 
@@ -55,7 +56,7 @@ def draw_up(sweep: Sweep, ranks: Ranks | None = None) -> Agenda:
     known = implementations(sweep.plugins)
     devices = {name: extras.choose_device(name) for part in sweep.parts for name in part["device"]}
     sources, names = _graphs(sweep)
-    entries = _Entries(on_ranks=bool(ranks))
+    enrolment = Enrolment(on_ranks=bool(ranks))
     for part in sweep.parts:
         axes = {
             **part,
@@ -65,75 +66,20 @@ def draw_up(sweep: Sweep, ranks: Ranks | None = None) -> Agenda:
         chosen = _chosen(known, part["impl"])
         lacking = {each for each in chosen if each.missing}
         for spec in _specs(axes):
-            entries.enter(ranks.spread(spec) if ranks else spec, chosen, lacking, part["impl"])
-    notices = [notice for _, notice in devices.values() if notice] + entries.notices(known)
+            enrolment.enter(ranks.spread(spec) if ranks else spec, chosen, lacking, part["impl"])
+    notices = [notice for _, notice in devices.values() if notice] + enrolment.notices(known)
     if ranks and ranks.sharing > CORES:
         notices.append(
             f"{ranks.sharing} ranks share {CORES} cores: trust the bytes, not the times."
         )
-    if not entries.cases:
-        raise UsageError(" ".join(["the sweep has no rows.", *notices]))
+    if not enrolment.cases:
+        raise UsageError("\n".join(["the sweep has no rows.", *notices]))
     place = {name: number for number, name in enumerate(names.values())}
-    cases = sorted(entries.cases.items(), key=lambda c: (place[c[0].graph], c[0].order, c[0].seed))
+    cases = sorted(
+        enrolment.cases.items(), key=lambda c: (place[c[0].graph], c[0].order, c[0].seed)
+    )
     by_name = {name: source for source, name in names.items()}
     return Agenda(sweep, dict(cases), by_name, known, notices)
-
-
-class _Entries:
-    """Who is entered in each case, and who or what is left out."""
-
-    def __init__(self, on_ranks: bool) -> None:
-        self.on_ranks = on_ranks
-        self.cases: dict[Spec, list[Entrant]] = defaultdict(list)
-        self.absent: dict[str, set[str]] = defaultdict(set)  # by the extra that they need
-        self.uncovered: dict[str, None] = {}
-        self.misplaced: dict[str, None] = {}  # under mpiexec and not for it, or the reverse
-
-    def enter(
-        self,
-        spec: Spec,
-        chosen: list[Implementation],
-        lacking: set[Implementation],
-        named: Sequence[str],
-    ) -> None:
-        for each in chosen:
-            is_asked_for = each.role == "plugin" or each.name in named
-            fits = (each.op, each.device) == (spec.op, spec.device)
-            if fits and each.on_ranks != self.on_ranks:
-                if is_asked_for:
-                    self.misplaced[each.name] = None
-                continue
-            if not fits or (each.refusal(spec) and not is_asked_for):
-                continue
-            if each in lacking:
-                self.absent[each.extra or " ".join(each.missing)].add(each.name)
-            elif all(entrant.implementation is not each for entrant in self.cases[spec]):
-                self.cases[spec] += each.entrants
-        if spec not in self.cases:
-            values = {axis: getattr(spec, axis) for axis in PLAIN}
-            odd = (f"{axis} {value}" for axis, value in values.items() if value not in PLAIN[axis])
-            self.uncovered[", ".join([f"{spec.op} on {spec.device}", *odd])] = None
-
-    def notices(self, known: list[Implementation]) -> list[str]:
-        entered = {each.implementation.name for each in chain(*self.cases.values())}
-        place = "does not run" if self.on_ranks else "runs only"
-        return [
-            *(
-                f"Not installed: {', '.join(sorted(missed))}. {extras.install_line(extra)}"
-                for extra, missed in self.absent.items()
-            ),
-            *(
-                f"Not run: {each.name} is for {each.op} on {each.device},"
-                " which this sweep leaves out."
-                for each in known
-                if each.plugin_file and each.name not in {*entered, *self.misplaced}
-            ),
-            *(f"Not run: {name} {place} under mpiexec." for name in self.misplaced),
-            *(
-                f"Not run: nothing covers {case}{' on ranks' * self.on_ranks}."
-                for case in self.uncovered
-            ),
-        ]
 
 
 def _graphs(sweep: Sweep) -> tuple[dict[GraphSource, list[GraphSource]], dict[GraphSource, str]]:

@@ -16,12 +16,15 @@ from .reference import Floats, Reference, reduce_rows
 from .spec import Spec
 
 
+def gradient_names(operands: Mapping[str, Any]) -> list[str]:
+    return [f"d_{name}" for name in operands if name != "upstream"]
+
+
 def gradients(
     spec: Spec, a: Entries, operands: Mapping[str, Any], out: Reference
 ) -> dict[str, Reference]:
     """Libraries settle ties in different ways, so this sets `upstream` to 0 wherever one may be."""
     (rows, cols), upstream = a.shape, operands["upstream"]
-    names = [f"d_{name}" for name in operands if name != "upstream"]
     *dense, g = map(rows_of, operands.values())
     if spec.op == "sddmm":
         x, y = dense
@@ -36,7 +39,7 @@ def gradients(
         found = [chain.of_softmax(rows, a.rows, out, g, np.abs(g))]
     else:
         found = [_of_reduction(spec, a, dense[0], upstream, out.expected)]
-    return dict(zip(names, found, strict=True))
+    return dict(zip(gradient_names(operands), found, strict=True))
 
 
 def are_exact(spec: Spec) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .dataset import Dataset
-from .kernels import NEGATIVE_SLOPE
+from .entries import NEGATIVE_SLOPE
 from .operation import Metrics
 from .rigs import Rig
 from .spec import Spec

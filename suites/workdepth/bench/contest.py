@@ -93,9 +93,8 @@ class Contest:
         times = [[sample.time_s for sample in samples] for samples in standing.rounds]
         if is_enough(times, standing.spent_s, self.effort):
             samples = [sample for each in standing.rounds for sample in each]
-            standing.columns |= self._ask(standing, "conclude", self.profile) | timing_columns(
-                samples
-            )
+            concluded = self._ask(standing, "conclude", self.profile)
+            standing.columns |= concluded | timing_columns(samples)
 
     def _ask(self, standing: Standing, method: str, *arguments: Any) -> Any:
         implementation = standing.entrant.implementation

@@ -11,7 +11,8 @@ from workdepth_kernels import SCHEDULES, Config, prepare
 from workdepth_kernels.devices import get_device, host_array, numpy_dtype
 
 from .checking import check
-from .kernels import KERNELS, Entries, draw, draw_operands
+from .entries import Entries
+from .kernels import KERNELS, draw, draw_operands
 from .reference import Reference
 
 DTYPES = {"cpu": ("float32", "float64"), "cuda": ("float32", "float64", "float16", "bfloat16")}

@@ -53,13 +53,10 @@ class Ledger:
         """`by_column` counts each column's entries, for a graph that lies on several ranks."""
         if name in self.store.run.graphs:
             return
-        described, is_generated = (
-            graphs.describe(graph),
-            source.source.partition(":")[0] in graphs.GENERATORS,
-        )
+        described = graphs.describe(graph)
         described |= {
             "alpha": graph.alpha or described["alpha"],
-            "origin": "synthetic" if is_generated else "real",
+            "origin": "synthetic" if graphs.is_generated(source.source) else "real",
             "source": source.source,
             "options": asdict(source.options),
             "fingerprint": graphs.fingerprint(source.source, source.options),
@@ -88,11 +85,8 @@ class Ledger:
         rounds: Sequence[Sequence[Sample]],
     ) -> Row:
         """Store one row: `outcome`, with all that the case and the implementation say."""
-        implementation, graph, profile = (
-            entrant.implementation,
-            self.store.run.graphs[spec.graph],
-            self.profile(spec),
-        )
+        implementation, profile = entrant.implementation, self.profile(spec)
+        graph = self.store.run.graphs[spec.graph]
         assert profile
         least = OPERATIONS[spec.op].least(
             spec, structure_of(PreparedGraph(matrix.indptr, None, None, matrix.shape[1]))

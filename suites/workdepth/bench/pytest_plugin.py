@@ -57,7 +57,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             load_sweep(option("sweep"), **{name: option(f"--{name}") for name in _OPTIONS})
         )
     except UsageError as error:
-        pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
     rows = [
         (spec, agenda.graphs[spec.graph], each)
         for spec, entrants in agenda.cases.items()
@@ -87,10 +87,8 @@ def measure(
 
     def record(outcome: dict[str, Any], rounds: list[list[Sample]]) -> None:
         if ledger:
-            graph, gpu = (
-                alone.read(source),
-                None if spec.device == "cpu" else get_rig("cuda").describe(),
-            )
+            graph = alone.read(source)
+            gpu = None if spec.device == "cpu" else get_rig("cuda").describe()
             ledger.note_machine(spec.device, provenance.machine(gpu))
             ledger.note_graph(spec.graph, source, graph)
             ledger.note_profile(spec, measured_profile(spec.device))

@@ -1,6 +1,7 @@
 """`workdepth check`: the awkward cases, through every variant, on a real device."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import psutil
 
@@ -15,20 +16,14 @@ def check_device(device: str, quick: bool = False) -> Iterator[tuple[str, list[s
     for label, examples in AWKWARD.items():
         if quick and label in HEAVY:
             continue
-        memory = (
-            psutil.virtual_memory().available
-            if device == "cpu"
-            else get_device(device).profile().memory_bytes
-        )
-        if MEMORY_NEEDED.get(label, 0) > memory:
+        if MEMORY_NEEDED.get(label, 0) > _memory(device):
             yield label, None
-        else:
-            yield (
-                label,
-                [
-                    fault
-                    for each in examples()
-                    for dtype in DTYPES[device]
-                    for fault in faults(each, device, dtype)
-                ],
-            )
+            continue
+        found = (faults(each, device, dtype) for each in examples() for dtype in DTYPES[device])
+        yield label, [*chain.from_iterable(found)]
+
+
+def _memory(device: str) -> float:
+    if device == "cpu":
+        return psutil.virtual_memory().available
+    return get_device(device).profile().memory_bytes

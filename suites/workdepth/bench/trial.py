@@ -168,7 +168,6 @@ def _spoil(result: Any) -> None:
 
     Not with NaN, which a library may multiply by a beta of 0.
     """
-    with suppress(
-        AttributeError, OverflowError, ValueError
-    ):  # read-only, or of a type with no -777
+    # It may be read-only, or of a type with no -777.
+    with suppress(AttributeError, OverflowError, ValueError):
         (result.detach().fill_ if is_torch(result) else result.fill)(-777)

@@ -1,44 +1,40 @@
-"""The part of `predict` that is about many devices."""
+"""What `predict` shows for many devices: a line for each way to divide the work."""
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
 
-from .options import option
+from workdepth.display.text import print_table, say, seconds, size
+from workdepth.forecast import profiles
+from workdepth.forecast.cluster import Cluster, forecast
+from workdepth_kernels.cost.profile import Profile
+from workdepth_kernels.cost.structure import Structure
+from workdepth_kernels.problem import Problem
 
-if TYPE_CHECKING:
-    from workdepth_kernels.cost.profile import Profile
-    from workdepth_kernels.cost.structure import Structure
-    from workdepth_kernels.problem import Problem
+from . import subject
 
-LATENCY_S, LINK_BANDWIDTH = 2e-6, 25e9  # round figures for a 200 Gbit/s network
+_LABEL = "a latency and bandwidth model, not a measurement"
 
-Devices = Annotated[int | None, option("Model SpMM on this many devices, up to 1,024.")]
-Latency = Annotated[float, option("With --devices: seconds a message.", show_default=True)]
-LinkBandwidth = Annotated[
-    float, option("With --devices: bytes a second into each.", show_default=True)
-]
+
+def show(options: subject.Options) -> None:
+    problem = subject.problem(options)
+    machine = profiles.find_profile(options["profile"], options["device"])
+    asked = (options[name] for name in ("devices", "latency", "link_bandwidth", "as_json"))
+    print_cluster(problem, subject.structure(options), machine, *asked)
 
 
 def print_cluster(
-    problem: "Problem",
-    structure: "Structure",
-    profile: "Profile",
+    problem: Problem,
+    graph: Structure,
+    machine: Profile,
     devices: int,
-    latency: float,
-    link_bandwidth: float,
+    latency_s: float,
+    bandwidth: float,
     as_json: bool,
 ) -> None:
-    from workdepth.display.text import print_table, say, seconds, size
-    from workdepth.forecast.cluster import Cluster, forecast
-
-    from .subject import provenance
-
-    cluster = Cluster(devices, latency, link_bandwidth)
-    forecasts = forecast(problem, structure, profile, cluster)
-    label = "a latency and bandwidth model, not a measurement"
+    cluster = Cluster(devices, latency_s, bandwidth)
+    forecasts = forecast(problem, graph, machine, cluster)
     if as_json:
-        about = {"model": label, "machine": profile.name, "profile": profile.source}
+        about = {"model": _LABEL, "machine": machine.name, "profile": machine.source}
         about |= problem._asdict() | asdict(cluster)
         print(json.dumps([about | asdict(each) for each in forecasts], indent=1))
         return
@@ -52,10 +48,9 @@ def print_cluster(
         for each in forecasts
     ]
     print_table(
-        f"{problem.op}, width {problem.width}: {structure.rows:,} rows,"
-        f" {structure.nnz:,} entries, {devices:,} devices",
+        f"{subject.title(problem, graph)}, {devices:,} devices",
         ["division", "time", "bound by", "compute", "network", "overlapped", "sent", "memory each"],
         lines,
     )
-    say(f"This is {label}: {seconds(latency)} a message, {size(link_bandwidth)}/s a device.")
-    say(provenance(profile))
+    say(f"This is {_LABEL}: {seconds(latency_s)} a message, {size(bandwidth)}/s a device.")
+    say(subject.provenance(machine))

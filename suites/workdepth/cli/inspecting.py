@@ -2,12 +2,17 @@
 
 import json
 from dataclasses import fields
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from workdepth.extras import install_line
+
 from . import options as shared
 from .options import AsJson, Plugins, given
+
+if TYPE_CHECKING:
+    from workdepth.implementations.registry import Implementation
 
 
 def describe(
@@ -38,12 +43,11 @@ def describe(
 
 def list_all(plugin: Plugins = None) -> None:
     """List the operations, implementations, sweeps, named graphs and generators."""
-    from workdepth import extras, graphs
+    from workdepth import graphs
     from workdepth.bench.catalogue import OPERATIONS
     from workdepth.bench.sweep import BUILT_IN, load_sweep
     from workdepth.display.text import print_table
     from workdepth.implementations.loading import implementations
-    from workdepth.implementations.registry import Implementation
 
     print_table(
         "Operations", ["name", "result"], [(name, op.formula) for name, op in OPERATIONS.items()]
@@ -57,9 +61,7 @@ def list_all(plugin: Plugins = None) -> None:
             group[0].role,
             ", ".join(dict.fromkeys(each.op for each in group)),
             ", ".join(sorted({each.device for each in group})),
-            extras.install_line(group[0].extra or " ".join(missing))
-            if (missing := group[0].missing)
-            else "",
+            _needs(group),
         )
         for name, group in by_name.items()
     ]
@@ -89,3 +91,12 @@ def list_all(plugin: Plugins = None) -> None:
         for kind, each in graphs.SAMPLERS.items()
     ]
     print_table("Mini-batches of a graph", ["spec, with its defaults"], samplers)
+
+
+def _needs(namesakes: "list[Implementation]") -> str:
+    """What to install for one name, and which of its operations run without that."""
+    if not (lacking := [each for each in namesakes if each.missing]):
+        return ""
+    line = install_line(lacking[0].extra or " ".join(lacking[0].missing))
+    ready = dict.fromkeys(each.op for each in namesakes if not each.missing)
+    return f"nothing for {', '.join(ready)}; for the rest, {line}" if ready else line

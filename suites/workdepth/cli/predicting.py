@@ -6,9 +6,11 @@ import typer
 
 from workdepth.errors import UsageError
 
-from . import cluster
 from . import options as shared
 from .options import AsJson, Device, axis, given, option
+
+PREDICTED = "spmm", "sddmm", "gat", "segment", "softmax", "tracking"
+LATENCY_S, LINK_BANDWIDTH = 2e-6, 25e9  # round figures for a 200 Gbit/s network
 
 
 def predict(
@@ -24,9 +26,7 @@ def predict(
     alpha: Annotated[
         float | None, option("Its power law's exponent. With none, equal rows.")
     ] = None,
-    op: Annotated[
-        str, option("spmm, sddmm, gat, segment, softmax, tracking.", metavar="NAME")
-    ] = "spmm",
+    op: Annotated[str, option(f"{', '.join(PREDICTED)}.", metavar="NAME")] = "spmm",
     width: Annotated[int, option("Values in a dense row.", show_default=True)] = 64,
     heads: Annotated[int | None, option("GAT's heads, which share the width.")] = None,
     reduce: Annotated[str, axis("reduce")] = "sum",
@@ -45,9 +45,13 @@ def predict(
         list[int] | None,
         option("For tracking: a reuse factor. By default 1, 7 and 21.", metavar="N"),
     ] = None,
-    devices: cluster.Devices = None,
-    latency: cluster.Latency = cluster.LATENCY_S,
-    link_bandwidth: cluster.LinkBandwidth = cluster.LINK_BANDWIDTH,
+    devices: Annotated[int | None, option("Model SpMM on this many devices, up to 1,024.")] = None,
+    latency: Annotated[
+        float, option("With --devices: seconds a message.", show_default=True)
+    ] = LATENCY_S,
+    link_bandwidth: Annotated[
+        float, option("With --devices: bytes a second into each.", show_default=True)
+    ] = LINK_BANDWIDTH,
     as_json: AsJson = False,
     symmetric: shared.Symmetric = None,
     member: shared.Member = None,
@@ -60,13 +64,20 @@ def predict(
     """Predict each schedule's time, memory and binding term, or tracking's FPGA budget."""
     from workdepth.bench.sweep import checked
 
-    from . import predicted_schedules, predicted_tracking
+    from . import cluster, predicted_schedules, predicted_tracking
 
+    if op not in PREDICTED:
+        known = ", ".join(PREDICTED)
+        raise UsageError(f"op: expected one of {known}; got {op!r}. Models are predicted in a run")
     for name, value in given(context).items():
         checked("", name, value)
-    if op == "tracking":
-        predicted_tracking.show(context.params)
-    elif fpga is not None or reuse:
+    if op != "tracking" and (fpga is not None or reuse):
         raise UsageError("--fpga and --reuse are for the tracking network: add --op tracking")
+    if devices is None and (latency, link_bandwidth) != (LATENCY_S, LINK_BANDWIDTH):
+        raise UsageError("--latency and --link-bandwidth are for a cluster: add --devices")
+    if devices is not None:
+        cluster.show(context.params)
+    elif op == "tracking":
+        predicted_tracking.show(context.params)
     else:
         predicted_schedules.show(context.params)

@@ -12,6 +12,7 @@ from workdepth.graphs.sources import (
     expected_size,
     fingerprint,
     graph_name,
+    is_generated,
     load_graph,
     read_graph,
 )
@@ -31,6 +32,7 @@ __all__ = [
     "expected_size",
     "fingerprint",
     "graph_name",
+    "is_generated",
     "load_graph",
     "named_graphs",
     "read_graph",

@@ -122,6 +122,15 @@ def expected_size(source: Source) -> tuple[int, int, int] | None:
                 return None
 
 
+def is_generated(source: Source) -> bool:
+    """Whether the graph, or the one that it is sampled from, comes from a generator."""
+    with blaming(source):
+        found = _resolve(source)
+    return (
+        is_generated(found.source) if isinstance(found, Sampled) else isinstance(found, Generator)
+    )
+
+
 def _existing(source: Source) -> Path | None:
     path = Path(source).expanduser()
     return path if source != "" and path.exists() else None

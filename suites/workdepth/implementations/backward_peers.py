@@ -6,6 +6,7 @@ Those by hand find the transpose during set-up, as we do, and never pay for auto
 from collections.abc import Callable
 from functools import partial
 
+from workdepth.bench.backward import gradient_names
 from workdepth.bench.case import Case
 
 from . import torch_peers
@@ -18,7 +19,7 @@ def by_autograd(t: Tensors, forward: Callable[..., Tensor]) -> Call:
     """`forward` takes the dense operands."""
     *operands, upstream = t.dense
     leaves = [each.detach().requires_grad_() for each in operands]
-    names = [f"d_{name}" for name in t.case.operands if name != "upstream"]
+    names = gradient_names(t.case.operands)
 
     def call() -> dict[str, Tensor]:
         with t.torch.enable_grad():

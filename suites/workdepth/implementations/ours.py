@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from workdepth.axes import CHOICES
+from workdepth.bench.backward import gradient_names
 from workdepth.bench.case import Case
 from workdepth.bench.examples import DTYPES
 from workdepth.bench.kernels import KERNELS
@@ -66,12 +67,10 @@ def forward_pass(case: Case, schedule: Schedule) -> Callable[[], Any]:
 def _both_passes(case: Case, schedule: str | None) -> Callable[[], Any]:
     *given, upstream = case.operands.values()
     operands = (*given, None) if case.op == "spmm" else tuple(given)  # with the graph's own values
-    wanted, numbers = (
-        tuple(x is not None for x in operands),
-        [case.negative_slope] * (case.op == "gat"),
-    )
+    wanted = tuple(x is not None for x in operands)
+    numbers = [case.negative_slope] if case.op == "gat" else []
     step = bind_step(case.op, prepared(case), operands, case.reduce, schedule, wanted)
-    names = ["out", *(f"d_{name}" for name in case.operands if name != "upstream")]
+    names = ["out", *gradient_names(case.operands)]
 
     def call() -> dict[str, Any]:
         results = step.forward(operands, numbers)

@@ -77,10 +77,8 @@ class Tensors:
         offsets: Tensor = None,
     ) -> Tensor:
         """`embedding_bag`, without the Python wrapper's checks."""
-        bounds, number = (
-            self.offsets if offsets is None else offsets,
-            ("sum", "mean", "max").index(mode),
-        )
+        bounds = self.offsets if offsets is None else offsets
+        number = ("sum", "mean", "max").index(mode)
         return self.torch.embedding_bag(
             table, indices, bounds, False, number, False, weights, True
         )[0]
