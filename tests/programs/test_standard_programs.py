@@ -12,11 +12,14 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import workdepth as wd
+from workdepth.bench.case import Arrays, Case
 from workdepth.bench.catalogue import OPERATIONS
+from workdepth.bench.rigs import get_rig
 from workdepth.bench.spec import Spec
 from workdepth.figures.programs import CHARTS
 from workdepth.figures.programs.scheduling import updates_to_equal_error
 from workdepth.figures.series import dressed
+from workdepth.implementations.engines import JOBS
 from workdepth.results.store import read_run
 from workdepth.workloads.programs import ENGINES, NotConvergedError, als, pagerank, run_program
 from workdepth.workloads.programs.cosegmentation import mixture_evidence
@@ -93,6 +96,16 @@ def test_power_iterations_stop_at_the_first_iterate_that_is_good_enough():
 def test_rounding_at_a_hub_does_not_keep_pagerank_going():
     dataset, judge = posed("pagerank", wd.load_graph("star:n=1e5"))
     assert not judge(pagerank(dataset.matrix, error=1e-30)).fault
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_rounding_at_a_hub_does_not_keep_an_engine_going(engine):
+    dataset, judge = posed("pagerank", wd.load_graph("star:n=1e4"), dtype="float32")
+    case = Case(Arrays(replace(SPEC, op="pagerank", dtype="float32"), dataset, get_rig("cpu")))
+    job = JOBS["pagerank"](case)
+    assert not judge(
+        job.solve(lambda p, x, **o: run_program(p, job.graph, x, engine, **o).values)
+    ).fault
 
 
 def test_igraph_is_given_every_vertex_and_each_links_direction(tmp_path):

@@ -107,6 +107,14 @@ def test_metis_finds_planted_communities():
     assert quality(cut, 4).cut_fraction < 0.06
 
 
+def test_metis_keeps_its_warnings_off_the_output(capfd):
+    pytest.importorskip("pymetis")
+    partition(load_graph("star:n=50"), 29, "metis")
+    printed = capfd.readouterr()
+    assert not printed.out
+    assert "too many parts" in printed.err
+
+
 def test_the_seed_decides_the_partition(method):
     matrix = scattered(300, 300, 2000)
     first, again, other = (partition(matrix, 5, method, seed).entry_part for seed in (2, 2, 3))

@@ -41,6 +41,10 @@ def test_a_peer_is_right_on_uneven_and_interleaved_events(set_up):
         assert not fault(case, np.asarray(set_up(case)()))
 
 
+def test_the_dense_form_takes_an_event_with_no_hits():
+    assert tracking_dense.numpy_dense(case_on(sparse.csr_array((0, 0))))().shape == (0,)
+
+
 def test_the_captured_graph_is_a_contestant(cuda):
     case = case_on(UNEVEN, "cuda")
     assert not fault(case, tracking.captured(case)().get())

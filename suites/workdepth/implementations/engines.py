@@ -47,8 +47,9 @@ def _error_of(case: Case, error: Callable[[Results, Dataset], float], result: Ar
 
 
 def _pagerank(case: Case) -> Job:
-    graph = prepare(case.host)
-    surfer = Surfer.of(graph, dtype=case.dtype)
+    """Always in float64: float32's rounding at a hub passes the tolerance, and never settles."""
+    graph = prepare(case.host.astype(np.float64))
+    surfer = Surfer.of(graph)
     program = surfer.program(ranking_operation.ERRORS[case.dtype])
     return Job(
         graph,
@@ -76,6 +77,9 @@ def _cosegmentation(case: Case) -> Job:
         prepare(case.host),
         lambda run: cosegmentation.cosegment(case.colours, case.guess, partial(smooth, run)),
     )
+
+
+JOBS = {"pagerank": _pagerank, "als": _als, "cosegmentation": _cosegmentation}
 
 
 def _enter(job_of: Callable[[Case], Job], options: dict[str, Any], case: Case) -> Callable[[], Any]:
@@ -107,7 +111,7 @@ def _enter(job_of: Callable[[Case], Job], options: dict[str, Any], case: Case) -
     return call
 
 
-for op, each_job in {"pagerank": _pagerank, "als": _als, "cosegmentation": _cosegmentation}.items():
+for op, each_job in JOBS.items():
     for name, each_options in CONTESTANTS.items():
         ours(op, name=name)(partial(_enter, each_job, each_options))
     if op != "pagerank":

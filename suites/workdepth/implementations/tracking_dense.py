@@ -40,8 +40,9 @@ def _batched(matrix: Any, coordinates: Array) -> tuple[Array, Array, Array, Arra
     x[hit_at] = coordinates
     batch = (events,) * (events > 1)  # one event takes plain products
     r_out, r_in = incidence.reshape(2, *batch, hits, segments)
+    x = x.reshape(*batch, hits, COORDINATES).mT.copy()
     in_order = np.array_equal(segment_at, np.arange(events * segments))
-    return r_out, r_in, x.reshape(*batch, hits, -1).mT.copy(), None if in_order else segment_at
+    return r_out, r_in, x, None if in_order else segment_at
 
 
 def _dense(case: Case, xp: Any, array: Callable[[Array], Any], sigmoid: Any) -> Call:

@@ -1,6 +1,9 @@
 """Two ways to cut edges and three to cut vertices."""
 
-from collections.abc import Callable, Mapping
+import ctypes
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import util
 from math import isqrt
 
@@ -36,13 +39,27 @@ def _metis(ends: Ends, parts: int, seed: int) -> Array:
     entries = np.ones(apart.sum(), bool), (ends.row[apart], ends.column[apart])
     pattern = coo_array(entries, shape=(ends.vertices, ends.vertices))
     both = (pattern + pattern.T).tocsr()
-    found = pymetis.part_graph(
-        parts,
-        pymetis.CSRAdjacency(both.indptr, both.indices),
-        vweights=1 + ends.count(ends.row),
-        options=pymetis.Options(seed=seed % 2**31),
-    )
+    with _printing_to_stderr():
+        found = pymetis.part_graph(
+            parts,
+            pymetis.CSRAdjacency(both.indptr, both.indices),
+            vweights=1 + ends.count(ends.row),
+            options=pymetis.Options(seed=seed % 2**31),
+        )
     return np.asarray(found.vertex_part, np.int32)
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """METIS warns of an empty part with C's printf, which would land in a command's JSON."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _hash_edges(u: Array, v: Array, vertices: int, parts: int, seed: int) -> Array:

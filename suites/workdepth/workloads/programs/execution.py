@@ -8,7 +8,7 @@ import numpy as np
 from workdepth.graphs.graph import Array
 from workdepth_kernels import spmm
 
-from .gathering import Gathering
+from .gathering import Gathered, Gathering
 from .network import Network, spans
 from .program import NotConvergedError, Vertex, VertexProgram, a_row_each, has_read
 
@@ -55,31 +55,20 @@ class Execution:
     def waiting(self) -> Array:
         return np.flatnonzero(self.news)
 
-    def update(self, vertices: Array, totals: Array, tell_all: bool = False) -> bool:
+    def update(self, vertices: Array, gathered: Gathered, tell_all: bool = False) -> bool:
         """Run these vertices at once, and say if any changed. `tell_all` ignores the tolerance."""
         outcome, gathering = self.outcome, self.gathering
         vertex = Vertex(vertices, outcome.values)
-        applied = self.program.apply(vertex, totals)
-        new = a_row_each("apply", applied, len(vertices), self.told.shape[1:])
-        new = new.astype(self.told.dtype, copy=False)
-        if np.isnan(new).any():
-            raise NotConvergedError(
-                f"vertex {vertices[np.argwhere(np.isnan(new))[0, 0]]} became NaN"
-                f" in iteration {outcome.iterations + 1}"
-            )
+        new = self._applied(vertex, gathered.totals)
         change = self._change(self.told.take(vertices, axis=0), new)
-        if gathering.heard is not None:
-            # Messages can change and yet cancel in their sum. The replies to them must follow.
-            entries, lengths = spans(self.network.inward.row_offsets, vertices)
-            messages, owners = gathering.messages(entries), np.arange(len(new)).repeat(lengths)
-            np.maximum.at(change, owners, self._change(gathering.heard[entries], messages))
+        if gathered.messages is not None:
+            change = self._hear(vertices, gathered.messages, change)
         has_changed = change > self.program.tolerance
         tells = has_changed | tell_all
-        if gathering.heard is not None:
-            shown = slice(None) if self.in_place else tells[owners]
-            gathering.heard[entries[shown]] = messages[shown]
         tellers, change = vertices[tells], np.where(has_changed, change, 1)[tells]
-        outcome.values[vertices], self.told[tellers], self.news[vertices] = new, new[tells], 0
+        _put_rows(outcome.values, vertices, new)
+        _put_rows(self.told, tellers, new.compress(tells, axis=0))
+        self.news[vertices] = 0
         outcome.updates_of[vertices] += 1
         outcome.scatters_of[tellers] += 1
         outcome.steps += 1
@@ -88,14 +77,43 @@ class Execution:
             self.news[tellers] += change
         return bool(has_changed.any())
 
+    def _applied(self, vertex: Vertex, totals: Array) -> Array:
+        applied = self.program.apply(vertex, totals)
+        new = a_row_each("apply", applied, len(vertex.id), self.told.shape[1:])
+        if np.isnan(new := new.astype(self.told.dtype, copy=False)).any():
+            raise NotConvergedError(
+                f"vertex {vertex.id[np.argwhere(np.isnan(new))[0, 0]]} became NaN"
+                f" in iteration {self.outcome.iterations + 1}"
+            )
+        return new
+
+    def _hear(self, vertices: Array, messages: Array, change: Array) -> Array:
+        """Keep the messages as replies, and count their changes among their targets'.
+
+        Messages can change and yet cancel in their sum. The replies to them must follow.
+        """
+        heard = self.gathering.heard
+        assert heard is not None
+        entries, lengths = spans(self.network.inward.row_offsets, vertices)
+        owners = np.arange(len(vertices)).repeat(lengths)
+        np.maximum.at(change, owners, self._change(heard.take(entries, axis=0), messages))
+        if not self.in_place:  # neighbours see only what is scattered
+            is_told = (change > self.program.tolerance)[owners]
+            entries, messages = entries[is_told], messages.compress(is_told, axis=0)
+        _put_rows(heard, entries, messages)
+        return change
+
     def _change(self, old: Array, new: Array) -> Array:
-        sizes = a_row_each("scatter", self.program.scatter(old, new), len(new)).astype(np.float64)
+        sizes = a_row_each("scatter", self.program.scatter(old, new), len(new))
         if not (sizes >= 0).all():
             raise ValueError(
                 f"scatter: must return sizes of changes, or booleans; got {sizes.min()}"
                 f" in iteration {self.outcome.iterations + 1}"
             )
-        return sizes.max(axis=tuple(range(1, sizes.ndim)), initial=0) if sizes.ndim > 1 else sizes
+        # NumPy reduces far faster across whole columns than along short rows.
+        columns = np.ascontiguousarray(sizes.reshape(len(new), prod(sizes.shape[1:])).T)
+        largest: Array = columns.max(axis=0, initial=0).astype(np.float64)
+        return largest
 
     def _spread(self, tellers: Array, change: Array) -> None:
         network = self.network
@@ -106,3 +124,10 @@ class Execution:
         else:
             places, lengths = spans(network.out_offsets, tellers)
             np.add.at(self.news, network.targets[network.by_source[places]], change.repeat(lengths))
+
+
+def _put_rows(array: Array, rows: Array, new: Array) -> None:
+    """`array[rows] = new`, but a row at a time: NumPy is several times slower on short rows."""
+    if new.size:
+        row = np.dtype((np.void, new[0].nbytes))
+        array.reshape(-1).view(row)[rows] = np.ascontiguousarray(new).reshape(-1).view(row)

@@ -13,7 +13,7 @@ from functools import partial
 from itertools import permutations
 from math import prod
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,11 @@ _WEIGHT_TIMES_SOURCE = [
     Formula((("multiply", *factors),), "value0") for factors in permutations(("weight", "source"))
 ]
 _UFUNCS: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
+
+
+class Gathered(NamedTuple):
+    totals: Array
+    messages: Array | None = None  # along these vertices' edges, for a program that reads replies
 
 
 @dataclass(frozen=True)
@@ -61,37 +66,44 @@ class Gathering:
         fused = fuse(program, network) if shape == seen.shape[1:] else None
         return Gathering(program, network, seen, shape, has_read(edge, "target"), heard, fused)
 
-    def messages(self, entries: Array) -> Array:
+    def _messages(self, entries: Array) -> Array:
         made = self.program.gather(Edge(self.network, entries, self.seen, self.heard))
         return a_row_each("gather", made, len(entries), self.shape).astype(
             self.seen.dtype, copy=False
         )
 
-    def pull(self, vertices: Array, schedule: str) -> Array:
+    def pull(self, vertices: Array, schedule: str) -> Gathered:
         """The totals of these vertices, whose rows are walked under `schedule`."""
         degrees = self.network.in_degrees[vertices]
+        if self.heard is not None:
+            messages = self._messages_to(vertices)
+            return Gathered(self._reduce(messages, degrees, schedule), messages)
         edges = int(degrees.sum())
         if self.fused and edges > _FUSED_FROM_SHARE * self.network.inward.nnz:
-            return self._finished(self.fused(self.seen, schedule=schedule)[vertices], degrees)
+            totals = self.fused(self.seen, schedule=schedule)
+            return Gathered(self._finished(totals[vertices], degrees))
         blocks = 1 + edges * prod(self.shape) // _BLOCK_VALUES
         if blocks == 1:
-            return self._pull_block(vertices, schedule)
+            return Gathered(self._pull_block(vertices, schedule))
         cuts = degrees.cumsum().searchsorted(np.arange(1, blocks) * edges // blocks)
-        return np.concatenate(
-            [self._pull_block(some, schedule) for some in np.split(vertices, cuts)]
-        )
+        by_block = [self._pull_block(some, schedule) for some in np.split(vertices, cuts)]
+        return Gathered(np.concatenate(by_block))
 
-    def shuffle(self, vertices: Array) -> Array:
+    def shuffle(self, vertices: Array) -> Gathered:
         """The same totals, by way of a record for every edge of the graph."""
         emitted = self.network.by_source
-        keys, messages = self.network.targets[emitted], self.messages(emitted)
+        keys, messages = self.network.targets[emitted], self._messages(emitted)
         shuffled = messages.take(keys.argsort(kind="stable"), axis=0)
         lengths = np.bincount(keys, minlength=self.network.size)
-        return self._reduce(shuffled, lengths, "rows")[vertices]
+        totals = self._reduce(shuffled, lengths, "rows")[vertices]
+        return Gathered(totals, None if self.heard is None else self._messages_to(vertices))
+
+    def _messages_to(self, vertices: Array) -> Array:
+        return self._messages(spans(self.network.inward.row_offsets, vertices)[0])
 
     def _pull_block(self, vertices: Array, schedule: str) -> Array:
-        entries, lengths = spans(self.network.inward.row_offsets, vertices)
-        return self._reduce(self.messages(entries), lengths, schedule)
+        degrees = self.network.in_degrees[vertices]
+        return self._reduce(self._messages_to(vertices), degrees, schedule)
 
     def _reduce(self, messages: Array, lengths: Array, schedule: str) -> Array:
         offsets, how = offsets_of(lengths), self.program.sum
