@@ -39,6 +39,7 @@ class Posed:
         self.answer = self.solved(None)
 
     def solved(self, is_late: Array | None) -> Array:
+        """The reference. `is_late` marks the entries that read the layer before's values."""
         late = None if is_late is None else BlockMatrix(self.team, self.entries.where(is_late))
         matrix = BlockMatrix(self.team, self.entries)
         return self.job.reference(self.spec, matrix, late, self.degree)
@@ -81,8 +82,10 @@ class RankCase:
         """For one layer, from the partition alone."""
         team, spec, rows = self.posed.team, self.posed.spec, self.posed.entries.shape[0]
         if self.cut:
-            return predicted_messages(team, self.cut) * spec.width * spec.problem.item_bytes
-        return (spec.op == "gcn") * traded_values(team, rows, spec.width) * spec.problem.item_bytes
+            values = predicted_messages(team, self.cut) * spec.width
+        else:  # over feature slices, only a dense product sends anything
+            values = traded_values(team, rows, spec.width) if spec.op == "gcn" else 0
+        return values * spec.problem.item_bytes
 
     def _program(self, division: Division) -> Call:
         self.division = division

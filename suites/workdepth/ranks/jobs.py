@@ -72,7 +72,10 @@ def _gcn_reference(spec: Spec, a: BlockMatrix, late: BlockMatrix | None, degree:
     h = earlier = features(spec, a.columns)
     for layer, w in enumerate(weights(spec)):
         h = np.maximum(h, 0) if layer else h
-        h, earlier = a @ (h @ w) + (late @ ((earlier - h) @ w) if late else 0), h
+        out = a @ (h @ w)
+        if late:  # take back what those entries gave, and give the earlier values
+            out += late @ ((earlier - h) @ w)
+        h, earlier = out, h
     return h
 
 
@@ -83,20 +86,22 @@ def _transposed(spec: Spec, a: Entries, degree: Array) -> Entries:
 def _pagerank(d: Division, degree: Array) -> Call:
     xp, n, leaving = d.xp, len(degree), degree[d.rows, None]
     per_link = d.rig.upload((DAMPING / np.maximum(leaving, 1)).astype(d.spec.dtype))
-    dangling, start = d.rig.upload(np.flatnonzero(leaving == 0)), np.count_nonzero(degree == 0) / n
+    dangling = d.rig.upload(np.flatnonzero(leaving == 0))
+    stuck_at_first = np.count_nonzero(degree == 0) / n  # the rank of all dangling vertices
     buffers = d.empty(len(d.rows), 1), d.empty(len(d.rows), 1)
     # What is left after a step is a geometric series in that step's change.
     least_change = ERRORS[d.spec.dtype] * (1 - DAMPING)
 
     def iterate() -> Any:
-        (ranks, new), stuck = buffers, start
+        (ranks, new), stuck = buffers, stuck_at_first
         ranks.fill(1 / n)
         for _ in range(_MOST_STEPS):
             xp.multiply(ranks, per_link, out=d.x)
             xp.add(d.multiply(), float(1 - DAMPING + DAMPING * stuck) / n, out=new)
             moved = xp.abs(xp.subtract(new, ranks, out=ranks), out=ranks)
             sums = [d.rig.download(xp.sum(each)).item() for each in (moved, new[dangling])]
-            (change, stuck), ranks, new = d.team.total(sums), new, ranks
+            change, stuck = d.team.total(sums)
+            ranks, new = new, ranks
             if change <= least_change:
                 break
         return ranks

@@ -57,41 +57,43 @@ class Shard(Division):
         self.rows, self.columns, self.features = rows.own, columns.own, slice(0, spec.width)
         self.pipeline, self.entries, self.has_mirrors = pipeline, len(entries.row), False
 
-        read, sent = self.empty(columns.held, spec.width), np.concatenate(columns.mirrored)
-        self.x, mirrors = read[: len(self.columns)], read[len(self.columns) :]
-        packed = self.empty(len(sent), spec.width)
+        self.read = self.empty(columns.held, spec.width)
+        self.x, self.mirrors = self.read[: len(columns.own)], self.read[len(columns.own) :]
+        self._bind_values(columns)
+        self._bind_sums(rows)
+        self._bind_products(rows.local, columns.local, entries.value)
+
+    def _bind_values(self, columns: Numbering) -> None:
+        """`pack` lines up the rows of x that others mirror, and `values` sends them."""
+        sent = np.concatenate(columns.mirrored)
+        packed = self.empty(len(sent), self.spec.width)
         self.pack = self.product(np.arange(len(sent)), sent, None, self.x, packed)
-        self.values = Exchange(
-            team,
-            self.xp,
-            _runs(packed, list(map(len, columns.mirrored))),
-            _runs(mirrors, columns.mirrors),
-            deferred=pipeline == "macro",
-        )
+        outgoing = _runs(packed, list(map(len, columns.mirrored)))
+        incoming = _runs(self.mirrors, columns.mirrors)
+        self.values = Exchange(self.team, self.xp, outgoing, incoming, self.pipeline == "macro")
 
-        owed = np.concatenate(rows.mirrored)
-        sums = self.empty(rows.held + len(owed), spec.width)
-        self.y, self.partial = sums[: len(self.rows)], sums[: rows.held]
-        self.sums = Exchange(
-            team,
-            self.xp,
-            _runs(self.partial[len(self.rows) :], rows.mirrors),
-            _runs(sums[rows.held :], list(map(len, rows.mirrored))),
-        )
-        self.fold = None
+    def _bind_sums(self, rows: Numbering) -> None:
+        """`sums` sends the mirrors' partial sums to their masters, and `fold` adds those to y."""
+        own, owed = np.arange(len(rows.own)), np.concatenate(rows.mirrored)
+        terms = self.empty(rows.held + len(owed), self.spec.width)  # own, mirrors', received
+        self.y, self.partial = terms[: len(own)], terms[: rows.held]
+        outgoing = _runs(self.partial[len(own) :], rows.mirrors)
+        incoming = _runs(terms[rows.held :], list(map(len, rows.mirrored)))
+        self.sums, self.fold = Exchange(self.team, self.xp, outgoing, incoming), None
         if len(owed):
-            own, self.y = np.arange(len(self.rows)), self.empty(len(self.rows), spec.width)
-            terms = np.append(own, rows.held + np.arange(len(owed)))
-            self.fold = self.product(np.append(own, owed), terms, None, sums, self.y)
+            self.y = self.empty(len(own), self.spec.width)
+            places = np.append(own, rows.held + np.arange(len(owed)))
+            self.fold = self.product(np.append(own, owed), places, None, terms, self.y)
 
-        i, j, value = rows.local, columns.local, entries.value
-        is_far = (j >= len(self.columns)) & (pipeline != "none")
-        source = read if pipeline == "none" else self.x
+    def _bind_products(self, i: Array, j: Array, value: Array) -> None:
+        """In a pipeline, `far` has the entries that read a mirror. `near` has the rest."""
+        is_far = (j >= len(self.columns)) & (self.pipeline != "none")
+        source = self.read if self.pipeline == "none" else self.x
         self.near = self.product(i[~is_far], j[~is_far], value[~is_far], source, self.partial)
         self.far = None
         if is_far.any():
-            j, out = j[is_far] - len(self.columns), self.empty(rows.held, spec.width)
-            self.far = self.product(i[is_far], j, value[is_far], mirrors, out)
+            j, out = j[is_far] - len(self.columns), self.empty(len(self.partial), self.spec.width)
+            self.far = self.product(i[is_far], j, value[is_far], self.mirrors, out)
 
     def multiply(self) -> Any:
         self.values.finish()  # a macro-pipeline's, from the product before

@@ -92,21 +92,25 @@ class RankTrial:
         self.result = self.call()
         got = np.array(self.rig.download(self.result), np.float64, order="C")
         self.digests.add(zlib.crc32(got.reshape(-1).view(np.uint8).data))
-        return got, self._judged(got, self._own(self.case.answer()))
-
-    def _judged(self, got: Array, wanted: Array) -> float:
-        team, spec = self.team, self.posed.spec
+        wanted = self._own(self.case.answer())
         errors = np.nan_to_num(np.abs(got - wanted), nan=np.inf, posinf=np.inf)
         if self.posed.job.sums_errors:
-            error = float(team.total(errors.sum()))
-            fault = f"it is off by {error:.3g} in L1" * (error > ERRORS[spec.dtype])
-        else:
-            errors /= float(team.most(np.abs(wanted).max(initial=0))) or 1
-            roundings = _ROUNDINGS + self.posed.degree[self.case.division.rows, None]
-            wrong = int(team.total(np.count_nonzero(errors > roundings * ROUNDOFF[spec.dtype])))
-            error = float(team.most(errors.max(initial=0)))
-            fault = f"{wrong:,} values are off, by up to {error:.3g} of the largest" * bool(wrong)
-        if fault:
+            return got, self._judged_in_sum(errors)
+        return got, self._judged_by_value(errors, wanted)
+
+    def _judged_in_sum(self, errors: Array) -> float:
+        error = float(self.team.total(errors.sum()))
+        if error > ERRORS[self.posed.spec.dtype]:
+            raise WrongResultError(f"it is off by {error:.3g} in L1", error)
+        return error
+
+    def _judged_by_value(self, errors: Array, wanted: Array) -> float:
+        team, terms = self.team, self.posed.degree[self.case.division.rows, None]
+        errors = errors / (float(team.most(np.abs(wanted).max(initial=0))) or 1)
+        allowed = (_ROUNDINGS + terms) * ROUNDOFF[self.posed.spec.dtype]
+        error = float(team.most(errors.max(initial=0)))
+        if wrong := int(team.total(np.count_nonzero(errors > allowed))):
+            fault = f"{wrong:,} values are off, by up to {error:.3g} of the largest"
             raise WrongResultError(fault, error)
         return error
 

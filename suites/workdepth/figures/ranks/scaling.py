@@ -71,8 +71,9 @@ def _on_ranks(run: Run) -> pd.DataFrame:
 
 
 def _draw_time(axes: Axes, rows: pd.DataFrame) -> None:
-    for place, (config, own) in enumerate(rows.groupby(rows["config"].map(_FILLS).fillna("full"))):
-        looks = own["look"].map(partial(replace, fill=config))
+    fills = rows["config"].map(_FILLS).fillna("full")
+    for place, (fill, own) in enumerate(rows.groupby(fills)):
+        looks = own["look"].map(partial(replace, fill=fill))
         own = own.assign(look=looks, parts=own["parts"] * 1.05**place)  # side by side
         joined(axes, own, "parts", "time_s", vlines=("time_q1_s", "time_q3_s"))
 

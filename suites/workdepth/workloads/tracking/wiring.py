@@ -21,10 +21,8 @@ def ends_of(graph: PreparedGraph) -> tuple[Indices, Indices]:
         raise ValueError(f"a: expected a square matrix of hits, got {graph.rows} x {graph.cols}")
     ends = np.empty((2, graph.nnz), np.int32)
     rows = np.repeat(np.arange(graph.rows), np.diff(graph.row_offsets))
-    ends[:, slice(None) if graph.stored_at is None else graph.stored_at] = (
-        graph.column_indices,
-        rows,
-    )
+    places = slice(None) if graph.stored_at is None else graph.stored_at
+    ends[:, places] = graph.column_indices, rows
     return ends[0], ends[1]
 
 
