@@ -168,6 +168,15 @@ def test_a_run_keeps_its_rows_through_an_error_in_one_rank(graphs, tmp_path):
 
 
 @needs_mpi
+def test_rounding_at_a_hub_does_not_keep_the_ranks_going(tmp_path):
+    case = ["--graph", "star:n=1e5", "--op", "pagerank", "--impl", "ranks-random-edge-cut"]
+    python(*RUN, *case, "--no-figures", "--out", tmp_path, ranks=2)
+    rows = read_run(tmp_path).with_metrics("products")
+    assert rows["status"].tolist() == ["ok", "ok"]
+    assert (rows["products"] < 80).all()  # 2 * 0.85**73 is within float32's bound
+
+
+@needs_mpi
 def test_a_mistake_on_rank_0_is_said_once_and_ends_the_job():
     done = python(*RUN, "--impl", "workdepth", ranks=2, fails=True)
     assert done.stderr.count("workdepth does not run under mpiexec") == 1

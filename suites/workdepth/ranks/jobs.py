@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from .division import Division, Entries
 from .inputs import features, values, weights
 from .reference import BlockMatrix
 
-_MOST_STEPS = 1000  # PageRank's error shrinks by DAMPING a step, and needs under 200
 Call = Callable[[], Any]
 
 
@@ -95,14 +95,15 @@ def _pagerank(d: Division, degree: Array) -> Call:
     def iterate() -> Any:
         (ranks, new), stuck = buffers, stuck_at_first
         ranks.fill(1 / n)
-        for _ in range(_MOST_STEPS):
+        for step in count(1):
             xp.multiply(ranks, per_link, out=d.x)
             xp.add(d.multiply(), float(1 - DAMPING + DAMPING * stuck) / n, out=new)
             moved = xp.abs(xp.subtract(new, ranks, out=ranks), out=ranks)
             sums = [d.rig.download(xp.sum(each)).item() for each in (moved, new[dangling])]
             change, stuck = d.team.total(sums)
             ranks, new = new, ranks
-            if change <= least_change:
+            # Any change beyond the second term is rounding, which may never die down.
+            if min(2 * DAMPING**step, change) <= least_change:
                 break
         return ranks
 
