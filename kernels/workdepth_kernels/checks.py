@@ -4,11 +4,12 @@ from collections.abc import Callable
 from math import prod
 from typing import Any, NamedTuple
 
-from .devices import Array, is_torch
+from .devices import Array
 from .graph import PreparedGraph
-from .operands import Operands, Shape, require_no_gradient
+from .operands import Operands, Shape
 from .problem import Problem
 from .structures import as_graph, as_segments
+from .torch_guards import require_no_gradient
 
 
 class Call(NamedTuple):
@@ -27,13 +28,7 @@ def check(op: str, a: Any, operands: tuple[Array, ...], reduce: str) -> Call:
 
 def _spmm(op: str, reduce: str, a: Any, x: Array, values: Array | None) -> Call:
     dense = Operands("x", x)
-    graph = _graph(a, dense)
-    if graph is not a and values is None:
-        if is_torch(a):
-            require_no_gradient("a", a)
-        if dense.device.name == "cpu" and graph.values is not None:
-            dense.inputs.append(("a", graph.values))
-    tail = tuple(x.shape[1:])
+    graph, tail = weighted_graph(a, values, dense), tuple(x.shape[1:])
     weighted = values is not None or graph.values is not None
     problem = Problem(op, prod(tail), dense.storage, reduce, weighted)
     with dense.device.scope(x):
@@ -82,6 +77,16 @@ def _segments(op: str, reduce: str, offsets: Any, values: Array) -> Call:
     with dense.device.scope(values):
         items = dense.take("values", values, (segments.nnz, *tail))
     return Call(segments, Problem(op, prod(tail), dense.storage, reduce), dense, shape, (items,))
+
+
+def weighted_graph(a: Any, values: Array | None, dense: Operands) -> PreparedGraph:
+    """Without `values`, an unprepared matrix's own are one more input of the call."""
+    graph = _graph(a, dense)
+    if graph is not a and values is None:
+        require_no_gradient("a", a)
+        if dense.device.name == "cpu" and graph.values is not None:
+            dense.inputs.append(("a", graph.values))
+    return graph
 
 
 def _graph(a: Any, dense: Operands) -> PreparedGraph:

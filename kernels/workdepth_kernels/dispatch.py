@@ -46,8 +46,12 @@ def resolve(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: 
     return choose(graph, problem, device.profile(), schedule)
 
 
+def schedule_name(schedule: Schedule) -> str | None:
+    return schedule.schedule if isinstance(schedule, Config) else schedule
+
+
 def _require_known(schedule: Schedule, op: str) -> None:
-    name = schedule.schedule if isinstance(schedule, Config) else schedule
+    name = schedule_name(schedule)
     if name is not None and name not in SCHEDULES[op]:
         raise ValueError(f"schedule: {op} has {', '.join(SCHEDULES[op])}, or tune; got {name!r}")
 
@@ -56,12 +60,23 @@ def _bind(graph: PreparedGraph, problem: Problem, schedule: Schedule, device: De
     if not graph.nnz or not problem.width:
         if schedule != "tune":
             _require_known(schedule, problem.op)
-        return lambda out, *inputs: out.fill(0)
+        return zeros(1)
     if schedule == "tune":
         kernel = tuning_kernel(graph, problem, device)
     else:
         kernel = device.bind(graph, problem, resolve(graph, problem, schedule, device))
     return in_stored_order(kernel, _PER_ENTRY[problem.op], graph, device)
+
+
+def zeros(count: int) -> Kernel:
+    """The kernel of any operation on no entries, which has this many results."""
+
+    def fill(*arrays: Array) -> None:
+        for array in arrays[:count]:
+            if array is not None:
+                array.fill(0)
+
+    return fill
 
 
 def in_stored_order(

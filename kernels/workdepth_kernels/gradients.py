@@ -14,10 +14,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .devices import Array, Device, Kernel
-from .dispatch import Schedule, bound_kernel, in_stored_order, resolve
+from .dispatch import Schedule, bound_kernel, in_stored_order, resolve, schedule_name
 from .graph import PreparedGraph
 from .operands import Shape
-from .problem import Config, Problem
+from .problem import Problem
 
 Wanted = tuple[bool, ...]  # for each operand, whether its gradient is
 Passes = tuple[Kernel, Kernel]
@@ -58,8 +58,7 @@ class Binder:
 
     @property
     def _by_rows(self) -> Schedule:
-        name = self.schedule.schedule if isinstance(self.schedule, Config) else self.schedule
-        return self.schedule if name in ("rows", "cut") else None
+        return self.schedule if schedule_name(self.schedule) in ("rows", "cut") else None
 
 
 def _stored_sum(bind: Binder, graph: PreparedGraph, problem: Problem, wanted: Wanted) -> Passes:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .locality import clustered_order
 from .plan import Indices, Packing, Plan, Tiles, cut_rows, edge_tiles, pack, whole_rows
 from .problem import Config
+from .torch_guards import untraced
 
 T = TypeVar("T")
 BY_HANDLE: "WeakValueDictionary[int, PreparedGraph]" = WeakValueDictionary()
@@ -78,6 +79,7 @@ class PreparedGraph:
             return None
         return PreparedGraph(*parts, self.rows, borrowed=self.borrowed)
 
+    @untraced
     def _transpose(self) -> "PreparedGraph":
         """A counting sort by column, which leaves each column's entries in the caller's order."""
         from scipy.sparse import csr_array

@@ -6,6 +6,7 @@ import numpy as np
 
 from .devices import Array, device_name, get_device, is_sparse, is_torch, numpy_dtype, type_name
 from .problem import ITEM_BYTES
+from .torch_guards import mark_changed, refuse_jit_trace, require_no_gradient
 
 Shape = tuple[int, ...]
 
@@ -46,7 +47,7 @@ class Operands:
             target = self._view("out", out, shape)
             self._require_writable(target)
             if is_torch(out):
-                _mark_changed(out)
+                mark_changed(out)
         if not target.size:
             return out
         flags = target.flags
@@ -90,24 +91,9 @@ def _where(name: str, array: Array) -> str:
         return "cpu"
     where = device_name(array)
     if where is None or is_sparse(array) or isinstance(array, np.ma.MaskedArray):
-        kind = type(array).__name__
+        kind = "a sparse one" if is_sparse(array) else type(array).__name__
         raise TypeError(f"{name}: expected a dense NumPy, CuPy or torch array, got {kind}")
     if is_torch(array):
+        refuse_jit_trace()
         require_no_gradient(name, array)
     return where
-
-
-def require_no_gradient(name: str, tensor: Array) -> None:
-    if tensor.requires_grad:
-        import torch
-
-        if torch.is_grad_enabled():
-            raise ValueError(f"{name}: requires a gradient, which would be lost here; detach it")
-
-
-def _mark_changed(tensor: Array) -> None:
-    """So that autograd refuses to use a value that it saved from here earlier."""
-    import torch
-
-    if not tensor.is_inference():
-        torch.autograd.graph.increment_version(tensor)

@@ -12,9 +12,9 @@ from typing import Any
 from .checks import check
 from .devices import Array, is_torch
 from .dispatch import Schedule, run
-from .operands import require_no_gradient
 from .problem import REDUCTIONS
 from .shortcut import again
+from .torch_guards import require_no_gradient
 
 
 def spmm(
@@ -67,8 +67,7 @@ def gat(
     operands = h, score_dst, score_src, negative_slope
     if (result := again(a, ("gat", "sum", schedule), out, *operands)) is not None:
         return result
-    if is_torch(negative_slope):
-        require_no_gradient("negative_slope", negative_slope)
+    require_no_gradient("negative_slope", negative_slope)
     if not isinstance(negative_slope, float) and not hasattr(negative_slope, "__float__"):
         raise TypeError(f"negative_slope: expected a number, got {negative_slope!r}")
     return _apply("gat", a, operands[:3], "sum", out, schedule, float(negative_slope))

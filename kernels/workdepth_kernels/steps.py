@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from . import gradients
 from .checks import check
 from .devices import Array, Device, Kernel, type_name
-from .dispatch import Schedule, resolve
+from .dispatch import Schedule, resolve, zeros
 from .graph import PreparedGraph
 from .operands import Shape
 
@@ -95,7 +95,7 @@ def bind_step(
     if not any(wanted):
         forward = backward = bind.usual(graph, problem)
     elif not graph.nnz or not problem.width:
-        forward, backward = _zeros(1 + len(notes)), _zeros(len(operands))
+        forward, backward = zeros(1 + len(notes)), zeros(len(operands))
     else:
         if schedule not in (None, "tune"):
             resolve(graph, problem, schedule, dense.device)  # refuses a name that it lacks
@@ -118,15 +118,6 @@ def bind_step(
         forward,
         backward,
     )
-
-
-def _zeros(count: int) -> Kernel:
-    def fill(*arrays: Array) -> None:
-        for array in arrays[:count]:
-            if array is not None:
-                array.fill(0)
-
-    return fill
 
 
 def _snapshot(graph: PreparedGraph) -> PreparedGraph:

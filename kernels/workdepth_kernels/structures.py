@@ -5,25 +5,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .devices import host_array, is_sparse, is_torch
+from .devices import host_array, is_sparse
 from .graph import PreparedGraph
-from .operands import require_no_gradient
 from .plan import Indices, offsets_of
+from .torch_guards import require_no_gradient, untraced
 
 INDEX_LIMIT = 2**31 - 1
 
 
+@untraced
 def prepare(a: Any) -> PreparedGraph:
     """Check a sparse matrix once, and keep a snapshot of it for many calls.
 
     The result keeps the device copies, plans and compiled kernels that calls on it need. Later
     changes to `a` do not reach it.
     """
-    if is_torch(a):
-        require_no_gradient("a", a)
+    require_no_gradient("a", a)
     return as_graph(a, borrow=False)
 
 
+@untraced
 def prepare_segments(offsets: Any) -> PreparedGraph:
     """Check segment offsets once, for many calls of `segment_reduce` or `segment_softmax`."""
     return as_segments(offsets, borrow=False)

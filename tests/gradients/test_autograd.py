@@ -82,6 +82,25 @@ def test_an_unprepared_matrix_runs_outside_the_compiled_program():
     assert_matches(compiled, "spmm", SMALL, "sum")
 
 
+def test_preparing_and_transposing_are_not_compiled():
+    torch.compiler.reset()
+    flipped, programs = SMALL.T, []
+    compiled = torch.compile(
+        lambda x: wd.spmm(wd.prepare(flipped).transposed, x, schedule=CUT),
+        backend=lambda program, inputs: programs.append(program) or program,
+    )
+    assert_matches(compiled, "spmm", SMALL, "sum")
+    assert ["workdepth" in program.code for program in programs] == [True]
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
+def test_a_trace_that_would_hold_the_result_as_a_constant_is_refused():
+    graph, x = wd.prepare(SMALL), torch.ones(5).double()
+    wd.spmm(graph, x)
+    with pytest.raises(RuntimeError, match=r"use torch\.compile"):
+        torch.jit.trace(lambda x: wd.spmm(graph, x) + x[0], x, check_trace=False)
+
+
 @pytest.mark.parametrize("layout", ["csr", "coo", "unsorted"])
 @pytest.mark.parametrize("reduce", ["sum", "max"])
 def test_a_sparse_tensor_passes_its_gradient_to_its_values(layout, reduce):
@@ -136,7 +155,7 @@ def test_a_repeated_call_is_still_checked():
     wd.spmm(graph, x, values=values)
     with pytest.raises(ValueError, match="x: expected shape"):
         wd.spmm(graph, x[1:], values=values)
-    with pytest.raises(TypeError, match="x: expected a dense"):
+    with pytest.raises(TypeError, match=r"x: expected a dense .* got a sparse one"):
         wd.spmm(graph, x.to_sparse(), values=values)
 
 

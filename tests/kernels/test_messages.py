@@ -189,6 +189,11 @@ def test_bad_operands_are_named(change, error):
         wd.aggregate(A, **{"message": scaled, "x_dst": DST, "x_src": SRC} | change)
 
 
+def test_where_as_a_method_takes_its_arguments_as_a_tensor_s_does():
+    got = wd.aggregate(A, lambda dst, src, w: w * src.where(src > 0, 0), (), SRC)
+    np.testing.assert_allclose(got, A @ np.maximum(SRC, 0))
+
+
 def test_torch_tensors_and_functions_work_but_gradients_are_refused():
     torch = pytest.importorskip("torch")
     dst, key, value = map(torch.tensor, (DST, SRC, OTHER))

@@ -59,6 +59,14 @@ def test_cached_keeps_the_first_graph_until_reset():
     assert not torch.allclose(copy.deepcopy(ours)(x, EDGES), ours(x, other))
 
 
+def test_cached_refuses_to_lose_the_gradient_of_later_weights():
+    layer, x = nn.GCNConv(K, K, cached=True).double(), features(N, K)
+    w = torch.ones(EDGES.shape[1], requires_grad=True)
+    layer(x, EDGES, w)
+    with pytest.raises(ValueError, match=r"edge_weight: .* leave cached off"):
+        layer(x, EDGES, w)
+
+
 SAGE = [
     {},
     {"aggr": "add", "normalize": True},
@@ -215,3 +223,10 @@ def test_a_layer_compiles(name):
     compiled = torch.compile(layer, backend="aot_eager")
     for edges in (EDGES.clone(), EDGES[:, :20].clone()):
         assert_same_with_gradients(compiled(x, edges), [x, *layer.parameters()], layer(x, edges))
+
+
+def test_gates_run_under_autocast():
+    layer, x = randomised(nn.GatedGCN(K, K)).float(), features(N, K).float()
+    with torch.autocast("cpu"):
+        got = layer(x, EDGES)
+    assert_same_with_gradients(got.float(), [x], layer(x, EDGES), tolerance=0.1)

@@ -11,6 +11,7 @@ from ..dispatch import Schedule, run
 from ..gradients import Wanted
 from ..graph import PreparedGraph
 from ..steps import Step, bind_step
+from ..torch_guards import records_gradient
 
 
 def apply(
@@ -27,7 +28,7 @@ def apply(
         operands = operands[0], values.to(operands[0].device) if a.is_cpu else values
     wanted = wanted_of(operands)
     if out is not None:
-        if any(wanted) or wanted_of((out,))[0]:
+        if any(wanted) or records_gradient(out):
             raise ValueError("out: cannot be used where a gradient is required")
         return run(check(op, a, operands, reduce), schedule, out, numbers)
     step = step_for(op, a, operands, reduce, schedule, wanted)
@@ -86,7 +87,7 @@ def _as_tensor(operand: Any) -> Any:
 
 
 def _is_sparse_parameter(a: Any) -> bool:
-    return type(a) is not PreparedGraph and wanted_of((a,))[0] and is_sparse(a)
+    return type(a) is not PreparedGraph and records_gradient(a) and is_sparse(a)
 
 
 def _with_values(a: Any, reduce: str) -> tuple[Any, Any]:

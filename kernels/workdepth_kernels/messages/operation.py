@@ -1,23 +1,26 @@
 """`aggregate`: SpMM with a message of the caller's own."""
 
-import sys
+from functools import partial
 from math import prod
 from typing import Any
 
-from ..devices import Array, Device, Kernel, is_torch
-from ..dispatch import Schedule, in_stored_order, resolve
+from ..checks import weighted_graph
+from ..devices import Array, Device, Kernel
+from ..dispatch import Schedule, in_stored_order, resolve, schedule_name, zeros
 from ..graph import PreparedGraph
 from ..operands import Operands
 from ..operations import require_reduction
-from ..problem import Config, Problem
-from ..structures import as_graph
+from ..problem import Problem
+from ..torch_guards import require_no_gradient, untraced
 from .formula import Formula
 from .tracing import Message, trace
 
 Features = Array | tuple[Array, ...]
 _SCHEDULES = ("rows", "cut")
+_ADVICE = "aggregate is not differentiable, so detach it, or use a torch.autograd.Function"
 
 
+@untraced
 def aggregate(
     a: Any,
     message: Message,
@@ -34,24 +37,18 @@ def aggregate(
     a: (rows, cols), x_dst and out: (rows, ...), x_src: (cols, ...). Either may be a tuple of such
     arrays, and `message` then gets a tuple of numbers. The rest is as in `spmm`.
     """
-    if (torch := sys.modules.get("torch")) and torch.compiler.is_compiling():
-        eager = torch.compiler.disable(aggregate)
-        return eager(a, message, x_dst, x_src, reduce, values, out, schedule=schedule)
     require_reduction(reduce)
-    name = schedule.schedule if isinstance(schedule, Config) else schedule
+    name = schedule_name(schedule)
     if name is not None and name not in _SCHEDULES:
         raise ValueError(f"schedule: aggregate has {' and '.join(_SCHEDULES)}; got {name!r}")
     (dst_names, dsts), (src_names, srcs) = _named("dst", x_dst), _named("src", x_src)
     if not srcs:
         raise ValueError("x_src: expected at least one array, got an empty tuple")
-    _refuse_gradients([*dsts.values(), *srcs.values(), ("values", values), ("a", a)])
+    for label, operand in (*dsts.values(), *srcs.values(), ("values", values), ("a", a)):
+        require_no_gradient(label, operand, _ADVICE)
     label, leader = srcs["src0"]
     dense = Operands(label, leader)
-    graph, tail = as_graph(a), tuple(leader.shape[1:])
-    if graph is not a:
-        dense.require_here("a", a)
-        if values is None and dense.device.name == "cpu" and graph.values is not None:
-            dense.inputs.append(("a", graph.values))
+    graph, tail = weighted_graph(a, values, dense), tuple(leader.shape[1:])
     problem = Problem("spmm", prod(tail), dense.storage, reduce)
 
     with dense.device.scope(leader):
@@ -65,7 +62,9 @@ def aggregate(
 
         def fill(target: Array) -> None:
             key = formula, problem, schedule, dense.device.name
-            graph.remember(key, lambda: _bind(graph, problem, schedule, dense.device, formula))(
+            bind = partial(_bind, graph, problem, schedule, dense.device, formula)
+            kernel = graph.remember(key, bind)
+            kernel(
                 target,
                 [arrays[name] for name in formula.reads("dst") + formula.reads("src")],
                 [numbers[name] for name in formula.reads("number")],
@@ -83,23 +82,11 @@ def _named(side: str, features: Features) -> tuple[Any, dict[str, tuple[str, Arr
     return tuple(arrays), arrays
 
 
-def _refuse_gradients(operands: list[tuple[str, Any]]) -> None:
-    for label, operand in operands:
-        if is_torch(operand) and operand.requires_grad:
-            import torch
-
-            if torch.is_grad_enabled():
-                raise ValueError(
-                    f"{label}: requires a gradient, but aggregate is not differentiable; "
-                    "detach it, or call aggregate inside a torch.autograd.Function"
-                )
-
-
 def _bind(
     graph: PreparedGraph, problem: Problem, schedule: Schedule, device: Device, formula: Formula
 ) -> Kernel:
     if not graph.nnz:
-        return lambda out, *inputs: out.fill(0)
+        return zeros(1)
     if device.name == "cpu":
         from .cpu import bind
     else:

@@ -140,6 +140,10 @@ class Symbol:
 
     __index__ = __float__
 
+    def where(self, condition: Any, other: Any) -> Any:
+        """As a tensor's method, which takes the condition second."""
+        return apply("where", condition, self, other)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)

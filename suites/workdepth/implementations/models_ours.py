@@ -97,7 +97,7 @@ def stand_ins(spmm: Implementation) -> list[Implementation]:
 
 def _stand_in(spmm: Implementation, case: Case) -> Call:
     from workdepth.workloads.models import network
-    from workdepth.workloads.models.rivals import Plugged
+    from workdepth.workloads.models.plugged import Plugged
 
     trains = case.phase == "forward-backward"
     sparses = [Plugged(case, spmm.set_up, trains and place > 0) for place in range(case.layers)]

@@ -60,13 +60,13 @@ def _matmul(case: Case) -> Any:
 
 
 def _bags(case: Case) -> Any:
-    from workdepth.workloads.models.rivals import Bags
+    from workdepth.workloads.models.bags import Bags
 
     return _of_formula(case, Bags)
 
 
 def _bags_with_our_dense(case: Case) -> Any:
-    from workdepth.workloads.models.rivals import BagsWithOurDense
+    from workdepth.workloads.models.bags import BagsWithOurDense
 
     return _of_formula(case, BagsWithOurDense)
 

@@ -10,6 +10,7 @@ from torch.nn import Parameter
 
 import workdepth_kernels as wd
 from workdepth_kernels import PreparedGraph
+from workdepth_kernels.torch_guards import require_no_gradient
 
 from . import adjacency
 from .edges import Edges, graph_of
@@ -49,6 +50,8 @@ class GCNConv(torch.nn.Module):
         self._first = None
 
     def forward(self, x: Tensor, edge_index: Edges, edge_weight: Tensor | None = None) -> Tensor:
+        if self._first:
+            require_no_gradient("edge_weight", edge_weight, "leave cached off")
         g, edge_weight = self._first or (graph_of(edge_index, vertices(x)), edge_weight)
         if edge_weight is not None and edge_weight.shape != (g.nnz,):
             got = tuple(edge_weight.shape)

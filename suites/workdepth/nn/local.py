@@ -126,7 +126,8 @@ class GatedGCN(_OneWeight):
         self.w1, self.w2 = weight(inputs, inputs), weight(inputs, inputs)
 
     def formula(self, h: Tensor, g: PreparedGraph) -> Tensor:
-        return self.w(gated_sum(g, self.w1(h), self.w2(h), h))
+        u, v = self.w1(h), self.w2(h)
+        return self.w(gated_sum(g, u, v, h.to(u.dtype)))  # under autocast, the types differ
 
 
 class SAGEPool(Layer):
