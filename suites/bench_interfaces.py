@@ -10,7 +10,8 @@ import pytest
 
 import workdepth as wd
 from workdepth.bench.checking import check
-from workdepth.bench.kernels import KERNELS, Entries
+from workdepth.bench.entries import Entries
+from workdepth.bench.kernels import KERNELS
 from workdepth.figures import render
 
 RESULTS = Path(__file__).parents[1] / "results"

@@ -18,6 +18,12 @@ def require_no_gradient(name: str, array: Any, advice: str = "detach it") -> Non
         raise ValueError(f"{name}: requires a gradient, which would be lost here; {advice}")
 
 
+def require_no_tangent(name: str, array: Any) -> None:
+    is_tensor = hasattr(array, "requires_grad")
+    if is_tensor and sys.modules["torch"].autograd.forward_ad.unpack_dual(array)[1] is not None:
+        raise ValueError(f"{name}: has a forward-mode tangent, which would be lost here")
+
+
 def refuse_jit_trace() -> None:
     if sys.modules["torch"].jit.is_tracing():
         raise RuntimeError("torch.jit.trace would take the result as a constant; use torch.compile")

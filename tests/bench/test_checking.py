@@ -5,7 +5,8 @@ import pytest
 
 from workdepth.bench.awkward import with_degrees
 from workdepth.bench.checking import check
-from workdepth.bench.kernels import KERNELS, Entries, draw
+from workdepth.bench.entries import Entries
+from workdepth.bench.kernels import KERNELS, draw
 from workdepth.bench.sampling import Effort, calls_per_sample, is_enough
 
 A = with_degrees([200_000, 3, 0], 1000)

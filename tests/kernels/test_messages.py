@@ -194,6 +194,13 @@ def test_where_as_a_method_takes_its_arguments_as_a_tensor_s_does():
     np.testing.assert_allclose(got, A @ np.maximum(SRC, 0))
 
 
+def test_a_forward_mode_tangent_is_refused():
+    torch = pytest.importorskip("torch")
+    a, forward_ad = wd.load_graph("karate"), torch.autograd.forward_ad
+    with forward_ad.dual_level(), pytest.raises(ValueError, match="x_src: has a forward-mode"):
+        wd.aggregate(a, lambda d, s, w: s, (), forward_ad.make_dual(*torch.ones(2, 34, 2)))
+
+
 def test_torch_tensors_and_functions_work_but_gradients_are_refused():
     torch = pytest.importorskip("torch")
     dst, key, value = map(torch.tensor, (DST, SRC, OTHER))

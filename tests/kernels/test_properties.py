@@ -8,7 +8,8 @@ from scipy import sparse, special
 
 import workdepth as wd
 from workdepth.bench.awkward import with_degrees
-from workdepth.bench.kernels import KERNELS, Entries
+from workdepth.bench.entries import Entries
+from workdepth.bench.kernels import KERNELS
 
 degree_lists = st.lists(st.integers(0, 6) | st.integers(0, 200), min_size=1, max_size=40)
 graphs = st.builds(with_degrees, degree_lists, st.integers(1, 30))

@@ -11,7 +11,7 @@ from ..graph import PreparedGraph
 from ..operands import Operands
 from ..operations import require_reduction
 from ..problem import Problem
-from ..torch_guards import require_no_gradient, untraced
+from ..torch_guards import require_no_gradient, require_no_tangent, untraced
 from .formula import Formula
 from .tracing import Message, trace
 
@@ -46,6 +46,7 @@ def aggregate(
         raise ValueError("x_src: expected at least one array, got an empty tuple")
     for label, operand in (*dsts.values(), *srcs.values(), ("values", values), ("a", a)):
         require_no_gradient(label, operand, _ADVICE)
+        require_no_tangent(label, operand)
     label, leader = srcs["src0"]
     dense = Operands(label, leader)
     graph, tail = weighted_graph(a, values, dense), tuple(leader.shape[1:])

@@ -18,9 +18,7 @@ from workdepth_kernels.devices import numpy_dtype
 from . import backward, reference
 from .checking import check
 from .dataset import Dataset
-from .entries import NEGATIVE_SLOPE as NEGATIVE_SLOPE
-from .entries import Entries as Entries
-from .entries import rows_of
+from .entries import NEGATIVE_SLOPE, Entries, rows_of
 from .operation import Operation, Results, Verdict
 from .reference import Reference
 from .spec import Spec

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.nn.functional import embedding_bag, leaky_relu
 
-from workdepth.bench.kernels import NEGATIVE_SLOPE
+from workdepth.bench.entries import NEGATIVE_SLOPE
 
 from .model import Tensor
 from .rivals import Csr, LinearMap, OnDevice, WithOurDense

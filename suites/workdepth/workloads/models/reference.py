@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from workdepth.bench.checking import ROUNDOFF
-from workdepth.bench.kernels import NEGATIVE_SLOPE
+from workdepth.bench.entries import NEGATIVE_SLOPE
 from workdepth.bench.reference import compiled
 from workdepth.bench.spec import Spec
 from workdepth.graphs.graph import Matrix
