@@ -45,7 +45,8 @@ def joined(wanted: bool | None = None) -> Iterator["Crew | None"]:
             import_module(module)
     except (ImportError, RuntimeError) as error:
         raise UsageError(
-            f"a run under mpiexec needs mpi4py and threadpoolctl: {error}. Install it with: {install_line('mpi')}"
+            f"a run under mpiexec needs mpi4py and threadpoolctl: {error}."
+            f" Install them with: {install_line('mpi')}"
             " (or pass --no-ranks, with an --out for each process)"
         ) from None
     from .crew import Crew
