@@ -12,10 +12,12 @@ from scipy.sparse import coo_array
 from workdepth.bench.rigs import get_rig
 from workdepth.bench.spec import Spec
 from workdepth.graphs.graph import Array
-from workdepth_kernels import prepare, spmm
+from workdepth_kernels import prepare, spmm, tall
 from workdepth_kernels.devices import get_device
 
 from .team import Team
+
+_NEAR_BYTES = 1 << 16  # of weights that stay in a near cache, as the tall product needs
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,14 @@ class Division(ABC):
 
     def empty(self, rows: int, width: int) -> Any:
         return self.rig.empty((rows, width), self.spec.dtype)
+
+    def dense_product(self, y: Any, weights: Any, out: Any) -> None:
+        """On the kernels' own threads where it can be: BLAS's would spin against them."""
+        is_plain = self.xp is np and y.size and y.flags.c_contiguous and out.flags.c_contiguous
+        if is_plain and weights.nbytes <= _NEAR_BYTES:
+            tall.product(out, y, weights, np.zeros(len(weights), out.dtype))
+        else:
+            self.xp.matmul(y, weights, out=out)
 
     def product(
         self, row: Array, column: Array, value: Array | None, x: Any, out: Any

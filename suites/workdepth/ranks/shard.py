@@ -111,7 +111,7 @@ class Shard(Division):
         return self.fold() if self.fold else self.y
 
     def transform(self, y: Any, weights: Any) -> None:
-        self.xp.matmul(y, weights, out=self.x)
+        self.dense_product(y, weights, self.x)
 
     def drain(self) -> None:
         self.values.finish()

@@ -36,7 +36,7 @@ class Slices(Division):
     def transform(self, y: Any, weights: Any) -> None:
         there, before, after, back = self._trades
         there.run()
-        self.xp.matmul(before, weights, out=after)
+        self.dense_product(before, weights, after)
         back.run()
 
     @cached_property
