@@ -11,11 +11,12 @@ measure() {
 }
 
 measure training
-for sweep in tracking programs partitions models cpu backward minibatch skew width layout scale; do
+for sweep in tracking programs partitions models cpu backward minibatch width layout scale; do
     measure "$sweep" --max-time 0.08
 done
 workdepth calibrate  # the model is judged on the machine as it is now
 measure model --max-time 0.08
+measure skew
 measure real --width 32 --max-time 0.08
 for ranks in 1 2; do
     mpiexec -n "$ranks" workdepth run ranks --no-figures --out "$folder/ranks"
