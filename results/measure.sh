@@ -16,6 +16,7 @@ for sweep in tracking programs partitions models cpu backward minibatch width la
 done
 workdepth calibrate  # the model is judged on the machine as it is now
 measure model --max-time 0.08
+workdepth calibrate
 measure skew
 measure real --width 32 --max-time 0.08
 for ranks in 1 2; do

@@ -159,7 +159,10 @@ def test_a_stopped_sweep_resumes_with_no_row_lost_or_doubled(workdepth, tmp_path
     ]
     table = tmp_path / "results.csv"
     with subprocess.Popen(
-        [sys.executable, "-m", "workdepth", *arguments], stderr=subprocess.DEVNULL
+        [sys.executable, "-m", "workdepth", *arguments],
+        stderr=subprocess.DEVNULL,
+        # A shell's background job inherits an order to ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as runner:
         while not table.exists() or table.read_text().count("\n") < 4:
             assert runner.poll() is None
