@@ -35,7 +35,7 @@ class Network:
 
     @cached_property
     def targets(self) -> Array:
-        return np.repeat(np.arange(self.size, dtype=np.int32), self.in_degrees)
+        return self.inward.entry_rows()
 
     @cached_property
     def weights(self) -> Array:

@@ -19,11 +19,8 @@ def ends_of(graph: PreparedGraph) -> tuple[Indices, Indices]:
     """The source and the target of each segment, in the order in which the caller stored them."""
     if graph.rows != graph.cols or graph.column_indices is None:
         raise ValueError(f"a: expected a square matrix of hits, got {graph.rows} x {graph.cols}")
-    ends = np.empty((2, graph.nnz), np.int32)
-    rows = np.repeat(np.arange(graph.rows), np.diff(graph.row_offsets))
-    places = slice(None) if graph.stored_at is None else graph.stored_at
-    ends[:, places] = graph.column_indices, rows
-    return ends[0], ends[1]
+    positions = graph.csr_positions()
+    return graph.column_indices[positions], graph.entry_rows()[positions]
 
 
 @dataclass(frozen=True, eq=False)
