@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from time import sleep
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import psutil
 
 from workdepth.bench.agenda import Agenda, draw_up
+from workdepth.bench.rigs.load import Load
 from workdepth.bench.runner import Measurer, run_agenda
 from workdepth.bench.sweep import load_sweep
 from workdepth.display.progress import RunProgress
@@ -68,11 +69,10 @@ def carry_out(
     with RunProgress(quiet) as progress:
         for notice in agenda.notices:
             progress.say(notice)
-        # One core taken by something else is enough to stall every barrier of a thread pool.
-        if (busy := psutil.cpu_percent(0.1) / 100 * (psutil.cpu_count() or 1)) > 0.5:
-            progress.say(
-                f"Other programs keep {busy:.1f} cores busy, which will disturb the times."
-            )
+        load = Load()
+        sleep(0.1)
+        if disturbance := load.disturbance():
+            progress.say(disturbance)
         folder, unreadable = run_agenda(agenda, out, retry, progress, measurer)
         if figures and len(read_results(folder)):
             from workdepth.figures import render

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -141,6 +142,17 @@ def test_every_implementation_is_right_on_every_axis_that_it_declares(tmp_path):
     assert "numba" in run.machines[table["machine"][0]]["versions"]
 
 
+def ends(process):
+    """An orphan that nobody reaps stays a zombie, so waiting for it would never return."""
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(1200):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return True
+            time.sleep(0.05)
+        return False
+    return True
+
+
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_sweep_resumes_with_no_row_lost_or_doubled(workdepth, tmp_path, stop):
     widths = [f"--width={width}" for width in range(1, 25)]
@@ -169,10 +181,7 @@ def test_a_stopped_sweep_resumes_with_no_row_lost_or_doubled(workdepth, tmp_path
             time.sleep(0.01)
         workers = psutil.Process(runner.pid).children()
         runner.send_signal(stop)
-    psutil.wait_procs(workers, timeout=2)
-    assert workers and all(
-        not w.is_running() or w.status() == psutil.STATUS_ZOMBIE for w in workers
-    )
+    assert workers and all(map(ends, workers))
     before = table.read_text()
     assert before.count("\n") < 25
     table.write_text(before + before.splitlines()[-1][:90])  # as if killed in the middle of a line

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from workdepth_kernels.cost.profile import Profile
 from workdepth_kernels.devices import get_device
 
+from .load import Load
+
 Call = Callable[[], Any]
 
 
@@ -67,11 +69,18 @@ def get_rig(device: str) -> Rig:
     return CpuRig()
 
 
-def measured_profile(device: str, again: bool = False) -> Profile:
-    """This machine's constants: measured once, and then kept."""
+@cache
+def measured_profile(device: str) -> Profile:
+    """This machine's constants: measured once, and then kept.
+
+    Those of a busy CPU serve only this process. Kept, they would mislead every later one.
+    """
     profile = get_device(device).profile()
-    if again or profile.source != "measured":
-        profile = get_rig(device).calibrate()
+    if profile.source == "measured":
+        return profile
+    load = Load()
+    profile = get_rig(device).calibrate()
+    if device != "cpu" or not load.disturbance():
         profile.store()
         get_device.cache_clear()  # so that this process's kernels choose by it too
     return profile
