@@ -23,6 +23,9 @@ struct Softmax {
   }
 };
 
+using Total = Softmax;
+#include "totals.cuh"
+
 INLINE void normalise(unsigned start, int length, const Slice& slice, Item* out,
                       const Item* values, const States<Softmax>& states) {
   Vector scale[REPEAT];
@@ -66,16 +69,9 @@ KERNEL softmax_pieces(const int4* pieces, int count, int slots, int width, Softm
   normalise(piece.start, piece.finishes ? piece.length : 0, slice, out, values, states);
 }
 
-KERNEL merge_pieces(const int4* pieces, int count, int slots, int width, Softmax* partials,
-                    Softmax* totals, const Softmax* parts) {
-  const Piece piece(pieces, count, slots);
-  const Slice slice(width, this_pass());
-  store_states(piece, slice, totals, merge_parts(piece, slice, partials, parts));
-}
-
 KERNEL finish_parts(const int4* pieces, int slots, int width, const Softmax* totals, Item* out,
                     const Item* values) {
   const Piece piece(pieces, slots, slots);
   const Slice slice(width, this_pass());
-  normalise(piece.start, piece.length, slice, out, values, load_states(piece, slice, totals));
+  normalise(piece.start, piece.length, slice, out, values, load_totals(piece, slice, totals));
 }

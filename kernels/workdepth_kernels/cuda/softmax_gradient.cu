@@ -17,6 +17,9 @@ struct Mean {
   }
 };
 
+using Total = Mean;
+#include "totals.cuh"
+
 INLINE void centre(unsigned start, int length, const Slice& slice, Item* d_values,
                    const Item* upstream, const Item* out, const States<Mean>& means) {
   walk(Entries<>{}, start, length, [&](const Batch& batch) {
@@ -50,17 +53,10 @@ KERNEL softmax_gradient_pieces(const int4* pieces, int count, int slots, int wid
   centre(piece.start, piece.finishes ? piece.length : 0, slice, d_values, upstream, out, means);
 }
 
-KERNEL merge_pieces(const int4* pieces, int count, int slots, int width, Mean* partials,
-                    Mean* totals, const Mean* parts) {
-  const Piece piece(pieces, count, slots);
-  const Slice slice(width, this_pass());
-  store_states(piece, slice, totals, merge_parts(piece, slice, partials, parts));
-}
-
 KERNEL finish_parts(const int4* pieces, int slots, int width, const Mean* totals, Item* d_values,
                     const Item* upstream, const Item* out) {
   const Piece piece(pieces, slots, slots);
   const Slice slice(width, this_pass());
-  const auto means = load_states(piece, slice, totals);
+  const auto means = load_totals(piece, slice, totals);
   centre(piece.start, piece.length, slice, d_values, upstream, out, means);
 }

@@ -94,21 +94,3 @@ INLINE void finish(const Piece& piece, const Slice& slice, Item* out, const Stat
 INLINE bool writes_row(const Piece& piece, const Slice& slice, int r) {
   return piece.finishes && this_worker() == 0 && slice.has(r);
 }
-
-// A cut row's merged states wait in `totals`, for its parts to be walked again.
-template <class State>
-INLINE void store_states(const Piece& piece, const Slice& slice, State* totals,
-                         const States<State>& states) {
-  UNROLL for (int r = 0; r < REPEAT; ++r) {
-    if (writes_row(piece, slice, r)) *slice.at(totals, piece.row, r) = states[r];
-  }
-}
-
-template <class State>
-INLINE States<State> load_states(const Piece& piece, const Slice& slice, const State* totals) {
-  States<State> states;
-  UNROLL for (int r = 0; r < REPEAT; ++r) {
-    if (piece.is_part && slice.has(r)) states[r] = *slice.at(totals, piece.row, r);
-  }
-  return states;
-}
