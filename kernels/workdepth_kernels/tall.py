@@ -23,6 +23,7 @@ _HELD = 4
 _TASKS = 32  # fixed, so that a sum has the same bits on any number of threads
 _BLOCK = 32  # rows of Gᵀ X's operands, which stay in the first cache while each tile is summed
 _AHEAD = 16  # rows
+_NEAR_BYTES = 1 << 16  # of a square W that stays in a near cache
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]
@@ -92,6 +93,11 @@ def _outer_kernel(dtype: str, height: int, width: int) -> Any:
                     sums[base + f2, part], sums[base + f3, part] = s2, s3
 
     return compile_kernel(outer_sum, dtype, height, width)
+
+
+def is_narrow(shape: tuple[int, ...], item_bytes: int) -> bool:
+    """Whether a W of this shape is for these kernels. With a wider one, a library is as fast."""
+    return min(shape) > 0 and max(shape) ** 2 * item_bytes <= _NEAR_BYTES
 
 
 def suits(dtype: str, width: int) -> bool:

@@ -7,7 +7,6 @@ from torch import Tensor
 
 from workdepth_kernels import tall
 
-_WIDEST = 128  # from here on torch's own product is as fast
 _LEAST_VALUES = 1 << 18  # below this, compiling a kernel would never repay
 
 
@@ -21,7 +20,7 @@ def linear(x: Tensor, w: Tensor, added: Tensor | None = None) -> Tensor:
 def _is_tall(x: Tensor, w: Tensor) -> bool:
     return bool(
         len(x) * max(w.shape) >= _LEAST_VALUES
-        and 0 < min(w.shape) <= max(w.shape) <= _WIDEST
+        and tall.is_narrow(w.shape, w.element_size())
         and _matches(x, (len(x), w.shape[1]))
         and _matches(w, (len(w), x.shape[1]))
         and not torch.is_autocast_enabled("cpu")

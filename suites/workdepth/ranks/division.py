@@ -17,8 +17,6 @@ from workdepth_kernels.devices import get_device
 
 from .team import Team
 
-_NEAR_BYTES = 1 << 16  # of weights that stay in a near cache, as the tall product needs
-
 
 @dataclass(frozen=True)
 class Entries:
@@ -65,7 +63,7 @@ class Division(ABC):
     def dense_product(self, y: Any, weights: Any, out: Any) -> None:
         """On the kernels' own threads where it can be: BLAS's would spin against them."""
         is_plain = self.xp is np and y.size and y.flags.c_contiguous and out.flags.c_contiguous
-        if is_plain and weights.nbytes <= _NEAR_BYTES:
+        if is_plain and tall.is_narrow(weights.shape, weights.itemsize):
             tall.product(out, y, weights, np.zeros(len(weights), out.dtype))
         else:
             self.xp.matmul(y, weights, out=out)
