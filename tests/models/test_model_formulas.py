@@ -1,6 +1,8 @@
 """Every model against its literal formula, on dense float64 matrices and pair by pair."""
 # ruff: noqa: E402
 
+import importlib
+import sys
 import tracemalloc
 
 import pytest
@@ -133,6 +135,22 @@ def test_no_array_has_features_for_each_entry(name):
     tracemalloc.stop()
     assert h.numel() <= largest.values <= g.nnz + g.rows
     assert numpy_bytes < 8 * g.nnz * K  # all at once are less than one such array
+
+
+@pytest.mark.parametrize("name", [*LOCAL, *GLOBAL, "GCNConv", "SAGEConv", "GATConv"])
+def test_no_tensor_is_made_away_from_the_features_device(name):
+    options = {"GCNConv": {"add_self_loops": False}, "GATConv": {"dropout": 0.5}}.get(name, {})
+    layer = getattr(nn, name)(K, K, **options, **{"explicit": True} if name in GLOBAL else {})
+    layer, h, edges = layer.double(), features(N, K), EDGES.clone()
+    with torch.device("meta"):  # the default, as the host is for features on a GPU
+        layer(h, edges).sum().backward()
+    assert h.grad.any()
+
+
+def test_without_torch_the_import_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ModuleNotFoundError, match=r"extra `torch`.*pip install torch"):
+        importlib.reload(nn)
 
 
 def test_the_narrower_side_is_aggregated(monkeypatch):

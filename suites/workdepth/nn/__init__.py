@@ -1,5 +1,15 @@
 """Graph neural networks as torch modules on our kernels. See docs/models.md."""
 
+from importlib.util import find_spec
+
+from workdepth.extras import install_line
+
+if not find_spec("torch"):
+    raise ModuleNotFoundError(
+        f"workdepth.nn needs the extra `torch`. Install it with: {install_line('torch')}",
+        name="torch",
+    )
+
 from .edges import graph_of
 from .gat_conv import GATConv
 from .gcn_conv import GCNConv
