@@ -10,6 +10,7 @@ from workdepth.bench.backward import gradient_names
 from workdepth.bench.case import Case
 
 from . import torch_peers
+from .registry import Unsupported
 from .torch_peers import EVERY_REDUCTION, TORCH_REDUCTIONS, Call, Tensor, Tensors
 
 peer = partial(torch_peers.peer, phase="forward-backward")
@@ -93,6 +94,8 @@ def scatter_reduce(case: Case) -> Call:
 @peer("segment", "torch-embedding-bag-autograd", reduce="max")
 @peer("spmm", "torch-embedding-bag-autograd", reduce="max", weighted=False)
 def bag_max(case: Case) -> Call:
+    if case.dtype == "bfloat16":
+        raise Unsupported("embedding_bag's max has no backward pass in bfloat16")
     t = Tensors(case)
     indices = t.columns if case.op == "spmm" else t.torch.arange(case.nnz).to(t.columns)
     return by_autograd(t, lambda x: t.bags(x, indices, "max"))
@@ -136,7 +139,8 @@ def _softmax_gradient(t: Tensors) -> Callable[[Tensor, Tensor], Tensor]:
 @peer("softmax", "torch-staged-by-hand")
 def segment_softmax(case: Case) -> Call:
     t = Tensors(case)
-    (values, upstream), softmax, gradient = t.dense, t.softmax(), _softmax_gradient(t)
+    values, upstream = t.dense
+    softmax, gradient = t.rounded_once(t.softmax()), t.rounded_once(_softmax_gradient(t))
     return lambda: {"out": (out := softmax(values)), "d_values": gradient(out, upstream)}
 
 

@@ -65,6 +65,7 @@ def edge_index_matmul(case: Case) -> Call:
 
     t = Tensors(case)
     edges = EdgeIndex(_edges(t).flip(0).int(), sparse_size=case.host.shape, sort_order="row")
-    is_weighted = case.weighted or case.reduce == "mean"
+    # Given no weights, it makes ones of torch's default type, whatever the features have.
+    is_weighted = case.weighted or case.reduce == "mean" or case.dtype != "float32"
     weights = t.weights(averaged=case.reduce == "mean") if is_weighted else None
     return by_autograd(t, partial(edges.fill_cache_().matmul, input_value=weights))

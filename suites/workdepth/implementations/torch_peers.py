@@ -49,7 +49,7 @@ class Tensors:
         self.dtype = getattr(torch, case.dtype)
         self.out, self.offsets, self.columns = map(self.of, (case.out, case.offsets, case.columns))
         self.dense = [self.of(array) for array in case.operands.values()]
-        self.degrees = self.offsets.diff()
+        self.degrees, self.is_half = self.offsets.diff(), self.dtype.itemsize == 2
 
     def of(self, array: Any) -> Tensor:
         if array.dtype.name == "bfloat16":  # which DLPack does not carry from every library
@@ -104,6 +104,12 @@ class Tensors:
 
         return softmax
 
+    def rounded_once(self, stages: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        """Half precision is widened first: rounded at every stage, a softmax fails the check."""
+        if not self.is_half:
+            return stages
+        return lambda *dense: stages(*(each.float() for each in dense)).to(self.dtype)
+
     def scores(self) -> Call:
         """GAT's score of each entry and head."""
         (dst, src), rows, columns = self.dense[1:3], self.entry_rows(), self.columns
@@ -122,6 +128,8 @@ class Tensors:
 )
 def addmm(case: Case) -> Call:
     t = Tensors(case)
+    if case.layout == "coo" and t.is_half:
+        raise Unsupported("torch's COO product has no half precision")
     a = t.csr(t.weights(averaged=case.reduce == "mean"))
     a = a.to_sparse_coo() if case.layout == "coo" else a
     return partial(t.torch.addmm, t.out, a, *t.dense, beta=0, out=t.out)
@@ -208,7 +216,7 @@ def gathered_dots(case: Case) -> Call:
 @peer("softmax", "torch-staged")
 def segment_softmax(case: Case) -> Call:
     t = Tensors(case)
-    return partial(t.softmax(), *t.dense)
+    return partial(t.rounded_once(t.softmax()), *t.dense)
 
 
 @peer("gat", "torch-staged")
