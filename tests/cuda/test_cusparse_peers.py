@@ -12,7 +12,7 @@ from workdepth.bench.case import Arrays
 from workdepth.bench.catalogue import OPERATIONS
 from workdepth.bench.rigs import get_rig
 from workdepth.bench.spec import Spec
-from workdepth.bench.trial import Trial
+from workdepth.bench.trial import Trial, WrongResultError
 from workdepth.implementations.cusparse_calls import DATA_TYPES, Cusparse
 from workdepth.implementations.loading import implementations
 from workdepth.implementations.registry import Unsupported
@@ -48,6 +48,21 @@ def test_each_algorithm_is_right_on_all_that_is_declared(standin, peer, width):
 def test_the_staged_softmax_gives_a_hub_a_whole_block(standin, monkeypatch):
     monkeypatch.setattr("workdepth.implementations.cusparse_peers.HUB_ENTRIES", 40)
     assert next(trials(next(each for each in PEERS if each.op == "gat"), "float32", 3)).digests
+
+
+def test_rows_that_a_call_leaves_unwritten_are_wrong_though_they_should_be_0(standin, monkeypatch):
+    api = Cusparse().api
+    multiply = api.sp_mm
+
+    def sparing_the_empty_rows(*arguments):
+        (out,) = api.descriptors[arguments[7]].arrays()
+        before = out[:2].copy()
+        multiply(*arguments)
+        out[:2] = before
+
+    monkeypatch.setattr(api, "sp_mm", sparing_the_empty_rows)
+    with pytest.raises(WrongResultError, match=r"8 of 48 values are wrong"):
+        next(trials(PEERS[0], "float32", 4))
 
 
 def test_a_refusal_is_unsupported_and_any_other_error_is_not(standin):

@@ -19,6 +19,7 @@ from .registry import implementation
 Call = Callable[[], Any]
 EDGE_SOFTMAX = Path(__file__).with_name("edge_softmax.cu")
 HUB_ENTRIES = 2048  # a longer row would keep its one warp busy after the others had finished
+_UNWRITTEN = -777  # finite, and wrong wherever a call leaves it
 # COO_ALG4 is the one for row-major operands, so it is worth a conversion during set-up.
 FOR_CSR = {"alg": ["DEFAULT", "CSR_ALG1", "CSR_ALG2", "CSR_ALG3", "COO_ALG4"]}
 FOR_COO = {"alg": ["COO_ALG1", "COO_ALG2", "COO_ALG3", "COO_ALG4"]}
@@ -42,7 +43,7 @@ product = partial(peer, reduce=["sum", "mean"], dense_layout=CHOICES["dense_layo
 @product("spmm", params=FOR_COO, name="cusparse-coo", layout="coo")
 def spmm(case: Case) -> Call:
     """A mean is a sum with scaled weights, and segments are rows whose columns count up."""
-    library, out, (x,) = Cusparse(), _zeros_like_out(case), case.operands.values()
+    library, out, (x,) = Cusparse(), case.out.copy("K"), case.operands.values()
     upload, weights, degrees = library.cupy.asarray, case.weights, np.diff(case.host.indptr)
     if case.reduce == "mean":
         weights = upload(case.host.data / np.repeat(degrees, degrees).astype(weights.dtype))
@@ -55,7 +56,7 @@ def spmm(case: Case) -> Call:
 
 @peer("sddmm", dtype=["float32", "float64", "float16"], dense_layout=CHOICES["dense_layout"])
 def sddmm(case: Case) -> Call:
-    library, out = Cusparse(), _zeros_like_out(case)
+    library, out = Cusparse(), case.out.copy("K")
     sampled = library.sparse("csr", case.host.shape, case.offsets, case.columns, out)
     return _in_turn(out, library.sddmm(library.dense(case.x), library.dense(case.y.T), sampled))
 
@@ -63,7 +64,7 @@ def sddmm(case: Case) -> Call:
 @peer("gat", params=FOR_CSR, name="cusparse-staged")
 def staged_attention(case: Case) -> Call:
     """An edge softmax, then one product per head, on that head's columns where they lie."""
-    library, out = Cusparse(), _zeros_like_out(case)
+    library, out = Cusparse(), case.out.copy("K")
     pitch = case.nnz + -case.nnz % 64  # so that each head's weights are aligned
     weights = library.cupy.zeros((case.heads, pitch), out.dtype)
     code = read(EDGE_SOFTMAX, Item=case.dtype, Acc=case.problem.accumulator)
@@ -102,14 +103,10 @@ def _pattern(
     return partial(library.sparse, "coo", (case.rows, cols), library.cupy.asarray(rows), columns)
 
 
-def _zeros_like_out(case: Case) -> Array:
-    """`case.out` starts as NaN, and cuSPARSE does not promise that a factor of 0 clears that."""
-    out: Array = case.out.copy("K")
-    out.fill(0)
-    return out
-
-
 def _in_turn(result: Array, *steps: Callable[[], None]) -> Call:
+    """`result` is not `case.out`, whose NaN cuSPARSE does not promise to clear by a factor of 0."""
+    result.fill(_UNWRITTEN)  # set-up has run each product once
+
     def call() -> Array:
         for step in steps:
             step()
