@@ -7,7 +7,6 @@ Work: (steps + 1) * entries * width. Depth: the longest piece, then the merge tr
 """
 
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -40,7 +39,7 @@ def bind(
     first, *levels = uploads.levels()
     merge = merge_levels(uploads, levels) if levels else None
     columns, own_weights = uploads.columns(), uploads.weights()
-    kernel = cuda.jit(message_kernel(formula, dtype, problem.reduce, problem.weighted))
+    kernel = message_kernel(formula, dtype, problem.reduce, problem.weighted)
     blocks, real = -(-first.count * width // BLOCK), np.dtype(dtype).type
 
     def run(out: Array, arrays: list[Array], numbers: list[float], values: Array) -> None:
@@ -71,10 +70,11 @@ def _flat(array: Array) -> Any:
 
 
 @cache
-def message_kernel(
-    formula: Formula, dtype: str, reduce: str, weighted: bool
-) -> Callable[..., None]:
-    """`arrays` start with the weights, and `numbers` with the reduction's identity."""
+def message_kernel(formula: Formula, dtype: str, reduce: str, weighted: bool) -> Any:
+    """Compiled once, for any graph.
+
+    `arrays` start with the weights, and `numbers` with the reduction's identity.
+    """
     real, averages = np.dtype(dtype).type, reduce == "mean"
     scope: dict[str, Any] = {"math": math, "real": real, "__name__": __name__}
     exec(_source(formula, reduce, weighted), scope)
@@ -97,7 +97,7 @@ def message_kernel(
         else:
             out[i] = total / real(degree) if averages else total
 
-    return messages
+    return cuda.jit(messages)
 
 
 def _source(formula: Formula, reduce: str, weighted: bool) -> str:
