@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from workdepth.bench.agenda import draw_up
 from workdepth.bench.sweep import load_sweep
 from workdepth.cli import app
-from workdepth.gpu import findings, programme, tasks
+from workdepth.gpu import checks, findings, programme, tasks
 from workdepth.gpu.stages import Stage, run_stage
 from workdepth.results.schema import CASE
 from workdepth.results.store import read_results
@@ -90,7 +90,7 @@ def test_the_built_in_sweeps_hold_what_they_should(standin, name):
 
 
 def test_the_check_compiles_all_ahead_and_reports_a_fault(standin, monkeypatch, capsys):
-    monkeypatch.setitem(tasks.EXTENTS, "one", (["parallel_edges"], ["float32"]))
+    monkeypatch.setitem(checks.EXTENTS, "one", (["parallel_edges"], ["float32"]))
     compilers, module = {}, standin.RawModule
 
     def noted(code, options):
@@ -102,9 +102,27 @@ def test_the_check_compiles_all_ahead_and_reports_a_fault(standin, monkeypatch, 
     tasks.check("one", "unpooled")
     assert compilers and threading.main_thread() not in compilers.values()
     assert "parallel_edges: ok" in capsys.readouterr().out
-    monkeypatch.setattr(tasks, "faults", lambda *trial: ["planted"])
+    monkeypatch.setattr(checks, "faults", lambda *trial: ["planted"])
     with pytest.raises(SystemExit, match="parallel_edges"):
         tasks.check("one")
+
+
+def test_the_workloads_check_reaches_cut_rows_and_reports_a_fault(standin, monkeypatch):
+    launched, launch_it = [], launch.Launcher.__call__
+
+    def noted(launcher, *arguments):
+        launched.append(launcher.name)
+        if launcher.name not in dropped:
+            launch_it(launcher, *arguments)
+
+    monkeypatch.setattr(launch.Launcher, "__call__", noted)
+    cases = draw_up(load_sweep(checks.WORKLOADS)).cases
+    assert {spec.op for spec in cases} == {*SCHEDULES, "tracking"}
+    narrowed, dropped = {"op": "gat", "dtype": "float32"}, []
+    assert next(checks.workloads(**narrowed)) == ("workdepth-cut, gat sum, float32", [])
+    dropped.append("sum_heads")
+    assert "in d_score_src" in next(checks.workloads(**narrowed))[1][0]
+    assert launched[launched.index("attention_columns_pieces") + 1] == "merge_pieces"
 
 
 def test_a_failing_stage_stops_no_other(standin, tmp_path, monkeypatch):

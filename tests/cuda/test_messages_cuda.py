@@ -47,6 +47,14 @@ for name, reduce, width, dtype, schedule, matrix in cases:
         np.testing.assert_allclose(out.get(), expected, *[50 * np.finfo(dtype).eps] * 2)
 """
 
+GPU_CHECK = """
+from workdepth.gpu import checks
+
+assert [faults for _, faults in checks.messages()] == [[], []]
+checks._weighted_larger = lambda dst, src, weight: weight * src
+assert all(faults for _, faults in checks.messages())
+"""
+
 COMPILE = """
 from types import SimpleNamespace
 from numba import cuda, float32, int32, int64, types, void
@@ -64,7 +72,8 @@ def ptx(formula, reduce):
     numbers = types.UniTuple(float32, 1 + len(formula.reads("number")))
     signature = void(indices, indices, items, items, int64, int64, arrays, numbers)
     kernel = message_kernel(formula, "float32", reduce, True)
-    return cuda.compile_ptx(kernel, signature, cc=(9, 0))[0]
+    assert isinstance(kernel, cuda.dispatcher.CUDADispatcher)  # so each graph finds it compiled
+    return cuda.compile_ptx(kernel.py_func, signature, cc=(9, 0))[0]
 
 for name, reduce in ("gate", "mean"), ("branching", "max"), ("constant", "sum"):
     code = ptx(trace(MESSAGES[name], "dst0", ("src0", "src1"))[0], reduce)
@@ -82,7 +91,7 @@ def cases_on_the_path(monkeypatch):
 
 def test_it_aggregates_in_the_simulator_on_the_current_stream(standin):
     check = "assert streams[-1] == stream.ptr and len(set(streams)) == 2 * len(cases)"
-    run(ON_THE_STANDIN + AGGREGATE + check, NUMBA_ENABLE_CUDASIM="1")
+    run(ON_THE_STANDIN + AGGREGATE + check + GPU_CHECK, NUMBA_ENABLE_CUDASIM="1")
 
 
 @pytest.mark.gpu

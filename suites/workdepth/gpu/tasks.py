@@ -3,61 +3,40 @@
 import faulthandler
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 
 import psutil
 
 from workdepth import graphs
 from workdepth.bench.agenda import draw_up
-from workdepth.bench.awkward import AWKWARD, MEMORY_NEEDED
-from workdepth.bench.examples import DTYPES, Example, faults, variants
 from workdepth.bench.rigs import get_rig
 from workdepth.bench.sweep import load_sweep
-from workdepth_kernels import Config, prepare
 from workdepth_kernels.cost.cuda_tiles import propose
 from workdepth_kernels.cuda.device import CudaDevice
-from workdepth_kernels.devices import get_device
-from workdepth_kernels.dispatch import resolve
-from workdepth_kernels.problem import Problem
 
-# Few launches, for a sanitizer, that still reach every kernel, level of merging and width of load.
-SMALL = ("empty_first_middle_and_last_rows", "rows_around_each_chunk_size", "awkward_widths")
-EXTENTS = {"all": (tuple(AWKWARD), DTYPES["cuda"]), "small": (SMALL, ("float32", "float16"))}
+from . import checks
+
 _BYTES_TO_GENERATE = 8 << 30  # a graph of a hundred million entries
 
 
 def check(extent: str, memory: str = "pooled") -> None:
-    """Every variant on the awkward cases."""
-    device, (labels, dtypes) = CudaDevice(0), EXTENTS[extent]
-    if memory == "unpooled":  # within a pool's block, a sanitizer cannot see an overrun
-        device.xp.cuda.set_allocator(None)
-    trials = {
-        label: [(each, dtype) for each in AWKWARD[label]() for dtype in dtypes]
-        for label in labels
-        if MEMORY_NEEDED.get(label, 0) <= device.profile().memory_bytes
-    }
-    device.compile(pair for each in trials.values() for trial in each for pair in _kernels(*trial))
-    wrong = []
-    for label, each in trials.items():
-        found = [fault for example, dtype in each for fault in faults(example, "cuda", dtype)]
-        print(f"{label}: {'WRONG' if found else 'ok'}", *found, sep="\n    ")
-        wrong += [label] if found else []
-    if wrong:
-        sys.exit(f"Wrong on {', '.join(wrong)}.")
-    print(
-        f"All kernels agree with the reference on {len(trials)} of {len(AWKWARD)} kinds of input."
+    """`extent` is that of the awkward cases, or else "workloads"."""
+    if memory == "unpooled":  # in a pool's block, CuPy's or torch's, a sanitizer sees no overrun
+        CudaDevice(0).xp.cuda.set_allocator(None)
+    findings = (
+        chain(checks.workloads(with_torch=memory == "pooled"), checks.messages())
+        if extent == "workloads"
+        else checks.awkward_cases(extent)
     )
-
-
-def _kernels(example: Example, dtype: str) -> Iterator[tuple[Problem, Config]]:
-    graph = prepare(example.a)
-    weighted = example.op == "spmm" and (example.edge_values or graph.values is not None)
-    heads = example.heads if example.op == "gat" else 1
-    problem = Problem(example.op, example.width, dtype, example.reduce, weighted, heads)
-    if graph.nnz and dtype in example.dtypes:
-        for schedule in variants(example.op):
-            yield problem, resolve(graph, problem, schedule, get_device("cuda"))
+    right, wrong = list[str](), list[str]()
+    for label, faults in findings:
+        print(f"{label}: {'WRONG' if faults else 'ok'}", *faults, sep="\n    ")
+        (wrong if faults else right).append(label)
+    if wrong:
+        sys.exit(f"Wrong on {'; '.join(wrong)}.")
+    print(f"All {len(right)} checks agree with the reference.")
 
 
 def generate(sweep: str) -> None:
