@@ -40,6 +40,13 @@ def edges_in(path, text=None, **options):
         ("1 2\n2 30\n30 1", PLAIN),
         ("\ufeff1,2\r\n2,30\r\n\r\n30,1\r\n", PLAIN),
         ("1;2\r2;30\r30;1\r", PLAIN),
+        ("1;2\r2;30\r\n30;1\n", PLAIN),
+        ("time,a,b\n99,1,2\n98,2,30\n97,30,1\n", PLAIN),
+        ("a,relation,b\n1,x,2\n2,y,30\n30,x,1\n", PLAIN),
+        ("from,to,note\nann,bo,#N/A\nbo,cy,x\ncy,ann,y\n", NAMED),
+        ("# the #N/A rows are gone\n1,2\n2,30\n30,1\n", PLAIN),
+        ("Road network data\na b c\n1 2 .5\n2 30 -4\n30 1 1250\n", WEIGHTED),
+        ("Zo\xeb,a\na,Zoe\u0308\n", {("Zo\xeb", "a"): 1, ("a", "Zo\xeb"): 1}),
         ("# a\n% b\n1\t2\n# c d\n2\t30\n30\t1 # last\n", PLAIN),
         ("  1   2 \n 2\t30\n30 1\t\n", PLAIN),
         ("1, 2\n2, 30\n30, 1\n", PLAIN),
@@ -79,6 +86,10 @@ def test_ordinary_lists_need_no_options(path, text, expected):
     [
         ("", "no edges"),
         ("source,target\n", "no edges"),
+        ("userId,movieId,rating,timestamp\n", "no edges"),
+        ("source,target,weight\n-,-,kg\n1,2,3\n2,3,4\n", "line 2: '-' is not a whole number"),
+        ("1,2\n#N/A,3\n4,5\n", "line 2: #N/A is a spreadsheet's error"),
+        ("a;b\r\nb;#REF!\r\nc;a\r\n", "line 2: #REF! is a spreadsheet's error"),
         ("1 2\n\n# c\n2 x\n3 4\n", "line 4: 'x' is not a whole number"),
         ("x 2\n2 3\n3 4\n", "line 1: 'x'"),
         ("1 2\n" * 5000 + "3 4.5\n1 2\n", "line 5001: '4.5'"),
@@ -123,6 +134,12 @@ def test_an_ambiguity_names_the_option_that_settles_it(path, text, options, expe
     with pytest.raises(GraphError, match=rf"--{option.replace('_', '-')}.*\({option}="):
         edges_in(path, text)
     assert edges_in(path, **options) == expected
+
+
+def test_text_in_another_encoding_is_refused_as_such(path):
+    path.write_bytes("Zoë,bo\nbo,cy\ncy,bo\n".encode("cp1252"))
+    with pytest.raises(GraphError, match="save it as UTF-8"):
+        load_graph(path)
 
 
 def test_a_size_line_keeps_isolated_vertices_and_is_held_to_its_count(path):

@@ -126,6 +126,9 @@ def test_ogb_folders_are_block_diagonal_zipped_or_not(tmp_path):
     saved(folder, "raw/edge.csv.gz", gzip.compress(b"0,2\n2,0\n"))
     with pytest.raises(GraphError, match="line 1: id 2 is beyond the 2 vertices"):
         load_graph(folder)
+    saved(folder, "raw/num-node-list.csv.gz", gzip.compress(b"2\nx\n"))
+    with pytest.raises(GraphError, match=r"num-node-list\.csv\.gz: line 2: 'x'"):
+        load_graph(folder)
 
 
 @pytest.mark.parametrize("layout", [sp.csr_array, sp.csc_array, sp.coo_array])

@@ -66,13 +66,17 @@ def test_other_sources_are_read_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"indices": [0, 9]}, {"indices": [0]}, {"indptr": [0, 3, 2]}, {"shape": [5, 2]}]
+    "damage",
+    [{"indices": [0, 9]}, {"indices": [0]}, {"indptr": [0, 3, 2]}, {"shape": [5, 2]}, {"shape": 2}],
 )
 def test_a_damaged_file_is_refused(damage, tmp_path):
     arrays = {"format": "csr", "shape": [2, 2], "indptr": [0, 1, 2], "indices": [0, 1]}
+    arrays["data"] = [1.0, 1.0]
     np.savez(tmp_path / "g.npz", **arrays | damage)
     with pytest.raises(GraphError, match=r"g\.npz: cannot be read"):
         read_portion(str(tmp_path / "g.npz"), 0, 1)
+    with pytest.raises(GraphError, match=r"g\.npz: .*damaged"):
+        load_graph(tmp_path / "g.npz")
 
 
 def test_a_spec_names_the_same_graph_whole_and_by_parts():

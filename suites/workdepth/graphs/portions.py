@@ -23,6 +23,7 @@ from workdepth.graphs.options import GraphError, ReadOptions, blaming
 from workdepth.graphs.sources import graph_name
 
 _HEADERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+_DAMAGE = ValueError, TypeError, OSError, EOFError, LookupError, BadZipFile, zlib.error
 
 
 @dataclass(frozen=True)
@@ -90,5 +91,5 @@ def _opened(source: str) -> Iterator[Any]:
     try:
         with Path(source).expanduser().open("rb") as file, npyio.NpzFile(file) as arrays:
             yield arrays
-    except (ValueError, OSError, EOFError, LookupError, BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise GraphError(f"cannot be read as a CSR matrix: {error}") from error

@@ -34,7 +34,7 @@ OTHER_FORMATS = (
 )  # fmt: skip
 DAMAGE = (
     ValueError, OSError, EOFError, csv.Error, zlib.error, lzma.LZMAError, tarfile.TarError,
-    zipfile.BadZipFile, pa.ArrowException, KeyError, RuntimeError,
+    zipfile.BadZipFile, pa.ArrowException, KeyError, TypeError, RuntimeError,
 )  # fmt: skip
 
 
@@ -92,8 +92,9 @@ def _read_bytes(name: PurePath, data: bytes, options: ReadOptions) -> Graph:
 
 
 def _as_text(data: bytes) -> bytes:
-    """Return UTF-8 with no byte-order mark, in which every line ends with a line feed."""
+    """Drop a byte-order mark and end each line with a line feed. PyArrow does the decoding."""
     if b"\0" in data[:4096]:
         raise GraphError("is binary or UTF-16, not UTF-8 text; save it as UTF-8")
     data = data.removeprefix(codecs.BOM_UTF8)
-    return data if b"\n" in data else data.replace(b"\r", b"\n")
+    # One byte is sought ten times as fast as two.
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data

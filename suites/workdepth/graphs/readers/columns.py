@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,9 @@ TARGET = re.compile(
 )
 WEIGHT = re.compile("(edge)?(weights?|w|values?|val|data|rating|score|count|cost|distance|length)")
 NOT_WEIGHT = re.compile(".*(time|date|year|type|label|class|id).*|ts?|key")
+NOT_END = re.compile(
+    "(unix|date)?time(stamp)?|date|year|ts|(edge)?type|relation|interaction|predicate"
+)
 ROW_NUMBER = re.compile("|(edge)?id|index|unnamed0|no")
 ITEM = re.compile("item|movie|film|product|book|song|track|artist|business|game|tag|word|term")
 
@@ -46,7 +50,7 @@ def choose_columns(
 
     ends = named(SOURCE, names)[:1] + named(TARGET, names)[:1]
     if len(ends) < 2:
-        set_aside = named(ROW_NUMBER, names[:1]) + named(WEIGHT, names)
+        set_aside = named(ROW_NUMBER, names[:1]) + named(WEIGHT, names) + named(NOT_END, names)
         ends = [i for i in range(width) if i not in set_aside][:2]
     if len(ends) < 2:
         ends = [0, 1]
@@ -98,7 +102,7 @@ def is_bipartite(end_names: Sequence[str], options: ReadOptions) -> bool:
 
 def graph_from_edges(columns: Sequence[Column], bipartite: bool) -> Graph:
     """Build a compact graph from chunked columns of sources, targets and perhaps weights."""
-    sources, targets, *weights = columns
+    sources, targets, *weights = map(_composed, columns)
     values = np.asarray(weights[0]) if weights else None
     if bipartite:
         (row_ids, rows), (col_ids, cols) = renumber(sources), renumber(targets)
@@ -115,6 +119,15 @@ def graph_from_edges(columns: Sequence[Column], bipartite: bool) -> Graph:
         graph = Graph(matrix, ids, (f"{span}, renumbered from 0 in sorted order",))
     repeats = len(sources) - matrix.nnz
     return graph.noting(f"{repeats:,} repeated edges summed") if repeats else graph
+
+
+def _composed(column: Column) -> Column:
+    """Spell each name one way: some systems store an accent apart from its letter."""
+    if not pa.types.is_string(column.type) or pc.all(pc.string_is_ascii(column)).as_py():
+        return column
+    names = column.unique()
+    composed = pa.array([normalize("NFC", name) for name in names.to_pylist()], pa.string())
+    return pc.take(composed, pc.index_in(column, names))
 
 
 def renumber(column: Column) -> tuple[Array, Array]:

@@ -29,6 +29,10 @@ from workdepth.graphs.readers.text import (
 
 SAMPLED_LINES = 200
 SPACED_COMMENT = r"[#%]+(\s|$)"
+# A whole cell such as #N/A or #REF!. With the # first, the search skips from one to the next.
+SPREADSHEET_ERROR = re.compile(
+    rb"#(?<![^\n,;\t]#)(N/A|DIV/0!|NAME\?|(REF|VALUE|NUM)!)(?![^\n,;\t])"
+)
 USE_NAMES = "--names (names=True)"
 
 
@@ -44,6 +48,8 @@ def read_edge_list(data: bytes, options: ReadOptions, *, often_sized: bool) -> G
     chosen = choose_columns(layout.names, layout.numeric, options)
     kinds = {i: _id_type(layout, i, options) for i in chosen[:2]} | dict.fromkeys(chosen[2:], float)
     numbered = str not in kinds.values()
+    if not options.names:
+        _refuse_spreadsheet_errors(data, layout, chosen[:2])
     if not numbered and not options.names:
         _refuse_hashtags(data, layout)
 
@@ -132,6 +138,15 @@ def _refuse_possible_header(body: Body, columns: Sequence[Column]) -> None:
     alone = (np.bincount(codes)[codes] == 1).reshape(2, edges).all(axis=0)
     if alone[0] and alone.sum() == 1:
         body.refuse(0, f"may be a header or an edge; say which with {either('header')}")
+
+
+def _refuse_spreadsheet_errors(data: bytes, layout: Layout, ends: Sequence[int]) -> None:
+    """One would pass for a comment at the start of a line, and for a vertex among names."""
+    for cell in SPREADSHEET_ERROR.finditer(data):
+        line_start = data.rfind(b"\n", 0, cell.start()) + 1
+        if data.count(layout.delimiter.encode(), line_start, cell.start()) in (0, *ends):
+            number = data.count(b"\n", 0, line_start) + 1
+            raise GraphError(f"line {number}: {cell[0].decode()} is a spreadsheet's error")
 
 
 def _refuse_hashtags(data: bytes, layout: Layout) -> None:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from statistics import mode
 
 from workdepth.graphs.options import GraphError, ReadOptions, either
-from workdepth.graphs.readers.columns import SOURCE, TARGET, named, plain
+from workdepth.graphs.readers.columns import NOT_WEIGHT, SOURCE, TARGET, WEIGHT, named, plain
 from workdepth.graphs.readers.text import NUMBER, Line
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
@@ -78,6 +78,9 @@ def _preamble(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
     opening = list(takewhile(lambda row: _is_words(row, width), rows[:MOST_TITLE_LINES]))
     may_be_edges = options.names or options.header is False or _share_a_vertex(opening, width)
     if opening and not may_be_edges and all(_numeric_columns(rows[len(opening) :], width)[:2]):
+        # A row of units may follow the header. It is then a mistake to report, not the header.
+        if known := [i for i, row in enumerate(opening) if _names_columns(row, width)]:
+            return known[-1], True
         has_header = len(opening[-1]) == width and sum(map(bool, opening[-1])) > 1
         return len(opening) - has_header, has_header
 
@@ -97,7 +100,14 @@ def _preamble(rows: Sequence[Row], options: ReadOptions) -> tuple[int, bool]:
     over_numbers = any(numeric[2:] if options.names else numeric)
     words_over_numbers = over_numbers and not any(map(is_number, first)) and all(first[1:])
     unnamed_index = not first[0] and len(first) > 2  # as a data frame writes its row numbers
-    return titles, bool(options.header) or words_over_numbers or unnamed_index
+    lone_header = titles == len(rows) - 1 and width > 2 and _names_columns(first, width)
+    return titles, bool(options.header) or words_over_numbers or unnamed_index or lone_header
+
+
+def _names_columns(row: Row, width: int) -> bool:
+    """Whether the row is of full width, with two or more of the usual names."""
+    usual = {i for kind in (SOURCE, TARGET, WEIGHT, NOT_WEIGHT) for i in named(kind, row)}
+    return len(row) == width and len(usual) > 1
 
 
 def _is_words(row: Row, width: int) -> bool:

@@ -6,18 +6,21 @@ import numpy as np
 
 from workdepth.graphs.files import OGB_EDGE_COUNTS, OGB_EDGES, OGB_NODE_COUNTS
 from workdepth.graphs.graph import Graph, check_size, from_entries
+from workdepth.graphs.options import blaming
 from workdepth.graphs.readers.text import Body, check_count, out_of_range
 from workdepth.graphs.samplers.whole import Collection
 
 
 def read_ogb(read: Callable[[str], bytes]) -> Graph:
     def counts(name: str) -> list[int]:
-        return list(Body(read(name), 0, 1, ",").read({0: int})[0].to_pylist())
+        with blaming(name):
+            return list(Body(read(name), 0, 1, ",").read({0: int})[0].to_pylist())
 
     nodes = counts(OGB_NODE_COUNTS)
     check_size(n := sum(nodes), n, 0)
     body = Body(read(OGB_EDGES), 0, 2, ",")
-    sources, targets = body.read({0: int, 1: int})
+    with blaming(OGB_EDGES):
+        sources, targets = body.read({0: int, 1: int})
     edges = counts(OGB_EDGE_COUNTS)
     check_count(len(nodes), len(edges), "graphs")
     check_count(sum(edges), len(sources), "edges")

@@ -44,7 +44,10 @@ def content_lines(data: bytes, comment: str = COMMENT) -> Iterator[Line]:
 
 
 def all_lines(data: bytes) -> Column:
-    text = pa.array([data], pa.large_binary()).cast(pa.large_string())
+    try:
+        text = pa.array([data], pa.large_binary()).cast(pa.large_string())
+    except pa.ArrowInvalid as error:
+        raise GraphError("is not UTF-8 text; save it as UTF-8") from error
     return pc.ascii_trim(pc.split_pattern(text, "\n").flatten(), "\r ")
 
 
