@@ -34,10 +34,11 @@ def test_schema_1_is_drawn_merged_and_added_to(tmp_path):
     assert old / "figures" / "speedup.png" in render(old)
     pd.testing.assert_frame_equal(merge([old], tmp_path / "merged").table, before)
     with open_store(old) as store:
-        store.add([tables.records(before)[0] | {"id": "new", "layers": 3}], [])
+        for layers in (2, 3):
+            store.add([tables.records(before)[0] | {"id": f"new{layers}", "layers": layers}], [])
     after = wd.read_results(old)
-    pd.testing.assert_frame_equal(after[:-1], before)
-    assert after["layers"].iloc[-1] == 3
+    pd.testing.assert_frame_equal(after[:-2], before)
+    assert after["layers"].tolist()[-2:] == [2, 3]
 
 
 def test_metrics_are_stored_in_long_form_and_merged(tmp_path):

@@ -88,6 +88,7 @@ class Store:
         self.folder, self.run = folder, _read(folder)
         for name in ("results.csv", "samples.csv", "metrics.csv", "degrees.csv"):
             tables.mend(folder / name)
+        self._is_of_earlier_schema = tables.lacks_columns(folder / "results.csv", COLUMNS)
         # Samples and metrics are written before their row, so a kill can leave some without one.
         tables.replace(folder / "samples.csv", SAMPLE_COLUMNS, self.run.samples)
         if (folder / "metrics.csv").exists():
@@ -115,6 +116,7 @@ class Store:
 
     def keep_only(self, table: pd.DataFrame) -> None:
         tables.replace(self.folder / "results.csv", COLUMNS, table)
+        self._is_of_earlier_schema = False
 
     def add_degrees(self, degrees: Sequence[Json]) -> None:
         tables.append(self.folder / "degrees.csv", DEGREE_COLUMNS, degrees)
@@ -122,7 +124,7 @@ class Store:
     def add(
         self, rows: Sequence[Json], samples: Sequence[Json], metrics: Sequence[Json] = ()
     ) -> None:
-        if tables.lacks_columns(self.folder / "results.csv", COLUMNS):
+        if self._is_of_earlier_schema:
             self.keep_only(self.run.table)
         if metrics:
             tables.append(self.folder / "metrics.csv", METRIC_COLUMNS, metrics)
