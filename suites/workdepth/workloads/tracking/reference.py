@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from workdepth.graphs.graph import Array
 
@@ -25,7 +24,8 @@ def dense_scores(matrix: Any, coordinates: Array, weights: Weights) -> Array:
         return np.asarray(np.hstack(inputs) @ weights[name][:-1] + weights[name][-1])
 
     def edge_network(b_out: Array, b_in: Array) -> Array:
-        return np.asarray(expit(layer("edge_out", np.tanh(layer("edge_hidden", b_out, b_in)))))
+        logit = layer("edge_out", np.tanh(layer("edge_hidden", b_out, b_in)))
+        return np.asarray(1 + np.tanh(logit / 2)) / 2  # the sigmoid
 
     h = np.hstack([np.tanh(layer("input", x)), x])
     m_in, m_out = np.zeros_like(h), np.zeros_like(h)
