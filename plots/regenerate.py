@@ -14,7 +14,22 @@ def regenerate(results: Path, plots: Path) -> list[Path]:
     for table in sorted(results.glob("*/*/results.csv")):
         saved = save_figures(read_run(table), plots / table.parent.relative_to(results), ["png"])
         drawn += [paths["png"] for paths in saved.values()]
+    for path in drawn:
+        _reduce_colours(path)
+    # A machine with no tables in this checkout keeps its figures.
+    for machine in {path.parents[1] for path in drawn}:
+        for stale in set(machine.glob("*/*.png")) - set(drawn):
+            stale.unlink()
     return drawn
+
+
+def _reduce_colours(path: Path) -> None:
+    """A palette makes the file a third of the size, which counts in a repository."""
+    from PIL import Image  # comes with matplotlib
+
+    with Image.open(path) as image:
+        reduced = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    reduced.save(path)
 
 
 if __name__ == "__main__":

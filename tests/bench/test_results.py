@@ -1,16 +1,20 @@
 """Storing, ranking, comparing and exporting, on made-up numbers."""
 
 import csv
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from workdepth.bench import kernels
+from workdepth.display import summaries
+from workdepth.figures import report
 from workdepth.results import ranking
 from workdepth.results.comparison import Side, compare
 from workdepth.results.export import export
-from workdepth.results.schema import COLUMNS
-from workdepth.results.store import open_store, read_results
+from workdepth.results.schema import COLUMNS, KERNELS
+from workdepth.results.store import open_store, read_results, read_run
 
 BLANK = {name: {"str": "-", "int64": 1, "bool": True}.get(dtype) for name, dtype in COLUMNS.items()}
 BLANK |= {
@@ -69,6 +73,26 @@ def test_only_correct_rows_at_full_precision_win(tmp_path):
     assert ranking.summary(table).loc[0, ["speedup", "worst", "best"]].tolist() == pytest.approx(
         [2, 1, 4]
     )
+
+
+def test_samplers_show_their_work_and_are_not_ranked(tmp_path, capsys):
+    with open_store(tmp_path) as store:
+        for impl, time_s, work in [("hasty", 1, 9e9), ("frugal", 2, 3e6)]:
+            row = BLANK | {"op": "epoch", "id": impl, "impl": impl, "time_s": time_s}
+            counted = {"epoch_work": work, "formula_work": 5e6}
+            store.add([row], [], [row | {"metric": m, "value": v} for m, v in counted.items()])
+    run = read_run(tmp_path)
+    summaries.print_ranking(run.table)
+    summaries.print_outcomes(run)
+    printed = capsys.readouterr().out
+    assert re.search("hasty +9G +5M +1 s.*frugal +3M +5M +2 s", printed, re.DOTALL)
+    page = report.write(run, {}, tmp_path / "page").read_text("utf-8")
+    assert re.search("none is ranked.*hasty.*>9G<", page, re.DOTALL)
+    assert "fastest" not in printed + page
+
+
+def test_the_tables_know_which_operations_are_kernels():
+    assert set(KERNELS) == set(kernels.KERNELS)
 
 
 def test_verdicts(tmp_path, workdepth):

@@ -57,6 +57,13 @@ def test_unlike_cases_get_panels_of_their_own(tmp_path, axis, other, said):
     assert [said in title for title in titles(figure)] == [False, True]
 
 
+def test_an_axis_is_named_only_for_the_operations_that_have_it(tmp_path):
+    cases = [{"reduce": "sum"}, {"reduce": "max"}, {"op": "softmax"}]
+    rows = [row("scipy", 1.0, width=w, weighted=False, **case) for case in cases for w in (4, 8)]
+    figure = draw("width", write_run(tmp_path, rows))
+    assert titles(figure) == ["spmm, sum", "spmm, max", "softmax"]
+
+
 def test_swept_parameters_show_their_fastest_and_say_so(tmp_path):
     timings = [(4, "tile=1", 1.0), (4, "tile=2", 2.0), (8, "tile=1", 5.0), (8, "tile=2", 3.0)]
     rows = [row("mine", time, width=width, config=config) for width, config, time in timings]
@@ -96,6 +103,29 @@ def test_speedup_is_over_the_fastest_fair_peer(contest):
     assert [label.get_text() for label in axes.get_yticklabels()] == ["g", "h"]
     assert points(axes, "measured") == {"workdepth": [[2, 0], [0.25, 1]], "mine (tf32)": [[4, 0]]}
     assert lines(axes, "measured")["mine (tf32)"].get_fillstyle() == "left"
+
+
+def test_speedup_gives_each_of_many_workloads_a_line(tmp_path):
+    cases = [{"op": "gcn", "layers": 2}, {"op": "pagerank", "width": 1}]
+    timings = [("workdepth", 1.0), ("pyg", 2.0)]
+    rows = [row(*timing, weighted=False, **case) for case in cases for timing in timings]
+    figure = draw("speedup", write_run(tmp_path, rows))
+    [axes] = figure.axes
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    assert names == ["gcn, width 32, 2 layers", "pagerank"]
+    assert points(axes, "measured") == {"workdepth": [[2, 0], [2, 1]]}
+    assert "weighted" not in note(figure)
+
+
+@pytest.mark.parametrize("name", ["width", "profile", "roofline"])
+def test_workloads_and_ranks_stay_out_of_the_kernels_charts(tmp_path, name):
+    def rows(op, *impls):
+        return [row(impl, width, op=op, width=width) for impl in impls for width in (4, 8)]
+
+    others = rows("gcn", "workdepth", "pyg") + rows("spmm", "ranks-grid", "ranks-metis")
+    assert draw(name, write_run(tmp_path, others)) is None
+    figure = draw(name, write_run(tmp_path, others + rows("sddmm", "workdepth", "pyg")))
+    assert titles(figure) == ["sddmm"]
 
 
 def test_profile_never_reaches_a_failed_case(contest):

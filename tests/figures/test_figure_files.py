@@ -94,7 +94,9 @@ def test_the_report_keeps_names_whole_and_plain(tmp_path):
 def test_regenerate_draws_each_published_run_without_the_kernels(tmp_path):
     for machine in ("one", "two"):
         write_run(tmp_path / "results" / machine / "quick", [row("scipy", 1e-3)])
-    (tmp_path / "plots").mkdir()
+    for stale in ("one/quick/renamed.png", "one/gone/roofline.png"):
+        (tmp_path / "plots" / stale).parent.mkdir(parents=True)
+        (tmp_path / "plots" / stale).touch()
     script = shutil.copy(ROOT / "plots" / "regenerate.py", tmp_path / "plots")
     command = [sys.executable, "-X", "importtime", script]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -3,6 +3,7 @@
 import pytest
 from figure_tables import awkward, collisions, crowd, draw, note, points, row, texts, write_run
 
+from workdepth.figures import lettering
 from workdepth.figures.charts import CHARTS
 from workdepth.figures.style import looks
 
@@ -48,6 +49,11 @@ def test_panels_left_out_are_counted(crowded_run):
     assert len(figure.axes) == 15
     assert "15 fullest of 500 panels" in note(figure)
     assert collisions(figure) == []
+
+
+def test_a_number_stays_on_the_line_of_its_word():
+    width = lettering.widest(["gcn, with communities, width "])
+    assert lettering.wrap("gcn, with communities, width 32", width).endswith(",\nwidth 32")
 
 
 def test_collisions_are_noticed(tmp_path):

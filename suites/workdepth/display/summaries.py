@@ -10,39 +10,50 @@ from workdepth import graphs
 from workdepth.bench.agenda import Agenda, footprint, memory_needed
 from workdepth.bench.sweep import GraphSource
 from workdepth.results import ranking
+from workdepth.results.store import Run
 
-from .text import print_table, say, seconds, size
+from .text import METRICS, print_table, say, seconds, size
 
 _MOST_LINES = 30
 
 
 def print_ranking(table: pd.DataFrame) -> None:
     winners = ranking.winners(table)
-    case = list(dict.fromkeys(["op", "graph", "width", *ranking.varying(table)]))
+    case = ranking.naming(table)
     lines = [
         [*(row[name] for name in case), row["label"], seconds(row["time_s"]), _lead(row)]
         for _, row in winners.head(_MOST_LINES).iterrows()
     ]
-    rest = (
-        f" (the first {_MOST_LINES} of {len(winners)} cases)" if len(winners) > _MOST_LINES else ""
-    )
-    print_table(f"The fastest correct kernel{rest}", [*case, "kernel", "time", "lead"], lines)
+    title = "The fastest correct kernel" + _first_of(len(winners), "cases")
+    print_table(title, [*case, "kernel", "time", "lead"], lines)
     print_speedups(table)
     failed = table[table["status"] != "ok"].groupby(["impl", "status"], sort=False)["reason"]
     lines = [[*key, len(reasons), reasons.iloc[0]] for key, reasons in failed]
     print_table("Not timed", ["kernel", "status", "rows", "first reason"], lines)
 
 
+def print_outcomes(run: Run) -> None:
+    """What each partitioner and sampler achieved."""
+    for op, rows in ranking.outcomes(run).items():
+        case = ranking.naming(rows)
+        shown = {name: METRICS[name] for name in ranking.UNRANKED[op]} | {
+            "time_s": ("time", seconds)
+        }
+        lines = [
+            [*row[[*case, "label"]], *(write(row[name]) for name, (_, write) in shown.items())]
+            for _, row in rows.head(_MOST_LINES).iterrows()
+        ]
+        header = [*case, "method", *(heading for heading, _ in shown.values())]
+        print_table("What each method achieves" + _first_of(len(rows), "rows"), header, lines)
+
+
 def print_speedups(table: pd.DataFrame) -> None:
-    summary = ranking.summary(table)
-    summary = summary[(summary["role"] == "plugin") | (summary["label"] == "workdepth")]
     lines = [
         [row.device, row.op, row.label, row.cases, f"{row.speedup:.2f}x", f"{row.worst:.2f}x"]
-        for row in summary.itertuples()
+        for row in ranking.summary(table).itertuples()
     ]
-    if lines:
-        header = ["device", "op", "kernel", "cases", "geometric mean", "worst"]
-        print_table("Speed-up over each case's fastest peer", header, lines)
+    header = ["device", "op", "kernel", "cases", "geometric mean", "worst"]
+    print_table("Speed-up over each case's fastest peer", header, lines)
 
 
 def print_agenda(agenda: Agenda) -> None:
@@ -72,7 +83,7 @@ def print_agenda(agenda: Agenda) -> None:
 
 
 def print_comparison(compared: pd.DataFrame) -> None:
-    case = list(dict.fromkeys(["op", "graph", "width", *ranking.varying(compared), "label"]))
+    case = [*ranking.naming(compared), "label"]
     is_notable = (compared["verdict"] != "within noise") | (len(compared) <= _MOST_LINES)
     lines = [
         [
@@ -84,8 +95,7 @@ def print_comparison(compared: pd.DataFrame) -> None:
         ]
         for _, row in compared[is_notable].sort_values("speedup").iterrows()
     ]
-    if lines:
-        print_table("B against A", [*case[:-1], "kernel", "A", "B", "speed-up", "B is"], lines)
+    print_table("B against A", [*case[:-1], "kernel", "A", "B", "speed-up", "B is"], lines)
     say(", ".join(f"{count} {verdict}" for verdict, count in Counter(compared["verdict"]).items()))
     if len(ratios := compared["speedup"].dropna()):
         mean, worst = ranking.geometric_mean(ratios), ratios.min()
@@ -101,6 +111,10 @@ def _size(graph: GraphSource) -> tuple[int, int, int] | None:
         say(str(error), stderr=True)
         return None
     return (*matrix.shape, matrix.nnz)
+
+
+def _first_of(lines: int, noun: str) -> str:
+    return f" (the first {_MOST_LINES} of {lines} {noun})" if lines > _MOST_LINES else ""
 
 
 def _lead(row: "pd.Series[str]") -> str:

@@ -1,6 +1,6 @@
 """Consoles, tables and units."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import isnan
 
 from rich import box
@@ -37,6 +37,21 @@ def seconds(value: float) -> str:
 
 def size(value: float) -> str:
     return _scaled(value, [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")])
+
+
+def count(value: float) -> str:
+    """1500 is 1.5k."""
+    return size(value).removesuffix("B").replace(" ", "") if value >= 1 else f"{value:g}"
+
+
+# The metrics that tables show, with their headings and how they are written.
+METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "replication": ("replication", "{:.2f}".format),
+    "balance": ("balance", "{:.2f}".format),
+    "bytes_per_layer": ("sent per layer", size),
+    "epoch_work": ("multiply-adds per epoch", count),
+    "formula_work": ("by formula", count),
+}
 
 
 def _scaled(value: float, units: list[tuple[float, str]]) -> str:

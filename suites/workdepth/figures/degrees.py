@@ -21,6 +21,7 @@ _PENS: dict[str, Pen] = {
 
 def draw(run: Run) -> Figure | None:
     degrees = run.degrees
+    degrees = degrees[degrees["graph"].isin(run.table["graph"])]
     longest = degrees.groupby("graph", sort=False)["degree"].max()
     longest = longest[longest > 0]
     if longest.empty:

@@ -44,7 +44,7 @@ def draw(run: Run) -> Figure | None:
     sheet = Sheet(Scale("Vertex order", None), Scale("", None), 0.16 * len(lines), 2, names)
     legend = (
         "A cell gives the median time. The panel's fastest is bold and yellow, and"
-        f" {words.times(_SLOWEST)} slower is dark blue. An empty cell has no correct row."
+        f" {words.times(_SLOWEST)} slower is dark blue. An empty cell failed or was not run."
         f" * The upper quartile is over {words.times(_NOISY)} the lower."
     )
     draw_panel = partial(_draw_panel, lines=lines, orders=orders)

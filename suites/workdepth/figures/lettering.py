@@ -1,7 +1,7 @@
 """The size of text in inches, known before it is drawn."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from matplotlib.font_manager import FontProperties
@@ -10,6 +10,7 @@ from matplotlib.textpath import text_to_path
 from .style import FONT_SIZE
 
 LINE = 1.25 * FONT_SIZE / 72
+_PHRASE = 1.0
 
 
 @cache
@@ -27,11 +28,17 @@ def height(text: str) -> float:
 
 
 def wrap(text: str, width: float) -> str:
-    """Break after spaces and commas, and within a word only if it is wider than a line."""
     lines = [""]
-    for word in re.findall(r"[^ ,]*,? ?", text):
-        for piece in [word] if widest([word]) <= width else word:
-            if widest([(lines[-1] + piece).rstrip()]) > width:
-                lines.append("")
-            lines[-1] += piece
+    for piece in _unbroken(text, width):
+        if widest([(lines[-1] + piece).rstrip()]) > width:
+            lines.append("")
+        lines[-1] += piece
     return "\n".join(line.strip() for line in lines)
+
+
+def _unbroken(text: str, width: float) -> Iterator[str]:
+    """Short phrases such as `width 32`, else words, and the letters of a word wider than a line."""
+    for phrase in re.findall(r"[^,]*,? ?", text):
+        is_short = widest([phrase]) <= min(width, _PHRASE)
+        for word in [phrase] if is_short else re.findall(r"[^ ]* ?", phrase):
+            yield from [word] if widest([word]) <= width else word

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from workdepth.results import ranking
-from workdepth.results.schema import CASE
+from workdepth.axes import OPTIONAL
+from workdepth.results.schema import CASE, KERNELS
 
 from . import words
 
@@ -22,6 +22,8 @@ _USUAL = {
     "phase": "forward",
     "order": "given",
 }
+# The operations in which these axes always mean something. Others' rows may hold a mere filler.
+_MEANT_IN = {"weighted": ("spmm",), "reduce": ("spmm", "segment"), "width": KERNELS}
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,29 @@ def split(rows: pd.DataFrame, by: Sequence[str], most: int = 15) -> tuple[list[P
     """A panel for each value of `by`, and a note of what they share and of what is left out."""
     group = rows.groupby(list(by), sort=False).ngroup()
     heads = rows.assign(group=group, held=group.map(group.value_counts())).drop_duplicates("group")
-    if rows["weighted"].nunique() > 1 and "weighted" not in ranking.varying(rows):
-        by = [axis for axis in by if axis != "weighted"]  # it only follows the operation
     shown = _fullest(heads, most)
     titled = [axis for axis in by if axis == "op" or heads[axis].nunique() > 1]
     panels = [
-        Panel(_unusual(head, titled), rows[group == head["group"]])
+        Panel(unusual(head, titled) or words.case(head, titled), rows[group == head["group"]])
         for head in shown.to_dict("records")
     ]
-    common = _unusual(heads.iloc[0].to_dict(), [axis for axis in by if axis not in titled])
+    each_op = heads.drop_duplicates("op").to_dict("records")
+    shared = [a for a in by if a not in titled and any(_is_said(head, a) for head in each_op)]
+    common = words.case(each_op[0], shared)
     note = f"All: {common}." if common else ""
     if len(shown) < len(heads):
         note += f" The {len(shown)} fullest of {len(heads):,} panels are shown."
     return panels, note
 
 
-def _unusual(head: Mapping[Any, Any], axes: Sequence[str]) -> str:
-    return words.case(head, [axis for axis in axes if head[axis] != _USUAL.get(axis)])
+def unusual(row: Mapping[Any, Any], axes: Sequence[str]) -> str:
+    """A dressed row's values along `axes`, but for those that go without saying."""
+    return words.case(row, [axis for axis in axes if _is_said(row, axis)])
+
+
+def _is_said(row: Mapping[Any, Any], axis: str) -> bool:
+    may_be_filler = axis in _MEANT_IN and row["op"] not in _MEANT_IN[axis]
+    return bool(row[axis] != (OPTIONAL[axis] if may_be_filler else _USUAL.get(axis)))
 
 
 def _fullest(heads: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from workdepth.display.text import size
+from workdepth.display.text import METRICS, size
 from workdepth.results import ranking
 from workdepth.results.store import Run
 
@@ -29,21 +29,22 @@ _QUANTITIES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "speedup": ("geometric mean", words.times),
     "worst": ("worst", words.times),
     "best": ("best", words.times),
+    "label": ("method", str),
+    **METRICS,
 }
+_NO_CONTEST = "These methods compute different things, so none is ranked by time."
 
 
 @dataclass(frozen=True)
 class Table:
     headings: list[tuple[str, bool]]  # with whether the column holds numbers
-    lines: list[
-        tuple[tuple[str, float | None], ...]
-    ]  # each cell's text, and the number it sorts by
+    lines: list[tuple[tuple[str, float | None], ...]]  # each cell's text and its key for sorting
 
 
 def write(run: Run, pictures: Mapping[str, Path], path: Path) -> Path:
     """`pictures` are PNG files, by their titles."""
     table = run.table.assign(kernel=ranking.labels(run.table))
-    case = list(dict.fromkeys(["op", "graph", "width", *ranking.varying(table)]))
+    case = ranking.naming(table)
     is_ok = table["status"] == "ok"
     spread = (table["time_q3_s"] - table["time_q1_s"]) / table["time_s"]
     winners = ranking.winners(table)
@@ -52,7 +53,10 @@ def write(run: Run, pictures: Mapping[str, Path], path: Path) -> Path:
         over_bound=winners["time_s"] / winners["lower_bound_s"].where(lambda bound: bound > 0),
     )
     speedups = ranking.summary(table).rename(columns={"label": "kernel"})
-    speedups = speedups[(speedups["role"] == "plugin") | (speedups["kernel"] == "workdepth")]
+    outcomes = [
+        _tabulate(rows, *ranking.naming(rows), "label", *ranking.UNRANKED[op], "time_s")
+        for op, rows in ranking.outcomes(run).items()
+    ]
     answer = "kernel time_s lead runner_up bound_by over_bound"
     measured = (
         "kernel precision time_s spread predicted_s bound_by lower_bound_s gflop_per_s gb_per_s"
@@ -63,7 +67,8 @@ def write(run: Run, pictures: Mapping[str, Path], path: Path) -> Path:
     pages.filters.update(plural=words.plural, size=size, seconds=words.seconds)
     page = pages.from_string(source).render(
         run=run,
-        headline=_headline(winners),
+        headline=_NO_CONTEST if outcomes and winners.empty else _headline(winners),
+        outcomes=outcomes,
         winners=_tabulate(winners, *case, *answer.split()),
         speedups=_tabulate(speedups, "device", "op", "kernel", "cases", "speedup", "worst", "best"),
         pictures={title: b64encode(png.read_bytes()).decode() for title, png in pictures.items()},

@@ -8,6 +8,8 @@ from math import ceil, floor, log10
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
+from workdepth.display import text
+
 from . import lettering, words
 
 _STEPS = [(1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3)]
@@ -16,7 +18,7 @@ _STEPS = [(1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5),
 @dataclass(frozen=True)
 class Scale:
     label: str
-    say: Callable[[float], str] | None = words.count  # None leaves a linear axis to the figure
+    say: Callable[[float], str] | None = text.count  # None leaves a linear axis to the figure
     doubling: bool = False  # ticks at powers of two
 
     @property

@@ -3,9 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from workdepth.display import text
 from workdepth.results.store import Run
 
-from . import curves, words
+from . import curves
 from .panels import case_but
 from .scales import Scale
 
@@ -24,5 +25,5 @@ def _about(sizes: "pd.Series[int]", unit: str) -> "pd.Series[str]":
     names, least = {}, -1
     for size in sorted(sizes.unique()):
         least = size if size > least * _ALIKE else least
-        names[size] = f"\N{ALMOST EQUAL TO}{words.count(least)}\N{NO-BREAK SPACE}{unit}"
+        names[size] = f"\N{ALMOST EQUAL TO}{text.count(least)}\N{NO-BREAK SPACE}{unit}"
     return sizes.map(names).astype(str)

@@ -5,10 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from workdepth.results import ranking
+from workdepth.results.schema import KERNELS
 from workdepth.results.store import Run
 
 from . import words
-from .panels import case_but, split
+from .panels import case_but, split, unusual
 from .scales import Scale
 from .series import fastest_configs, mark
 from .sheet import Sheet, legend_of
@@ -26,9 +27,10 @@ def draw(run: Run) -> Figure | None:
         low=rows["peer_time_s"] / rows["time_q3_s"], high=rows["peer_time_s"] / rows["time_q1_s"]
     )
     along = _axes_down_the_side(rows)
-    lines = rows.sort_values(["nnz", *along]).drop_duplicates(along)
+    lines = rows.drop_duplicates(along).sort_values(["op"] * ("op" in along) + ["nnz", *along])
     if len(lines) <= _MOST_NAMES:
-        names = [words.case(line, along) for line in lines.to_dict("records")]
+        name = unusual if "op" in along else words.case
+        names = [name(line, along) for line in lines.to_dict("records")]
         rows = rows.merge(lines[along].assign(y=range(len(lines))))
         sheet = Sheet(_SPEEDUP, Scale("", None), 0.15 + 0.15 * len(names), names=names)
     else:
@@ -41,6 +43,11 @@ def draw(run: Run) -> Figure | None:
 def _axes_down_the_side(rows: pd.DataFrame) -> list[str]:
     """The graph, and the width and order too while the lines stay few. Others make panels."""
     along = ["graph"] if rows["graph"].nunique() > 1 else []
+    workloads = set(rows["op"]) - set(KERNELS)
+    if len(workloads) > 1 and rows.groupby(["op", "graph"]).ngroups <= _MOST_NAMES:
+        # A panel for each workload would hold a point or two. Its own settings go with its name.
+        fixed = [axis for axis in case_but("op", "graph") if axis not in ranking.varying(rows)]
+        return ["op", *along, *(axis for axis in fixed if rows[axis].nunique() > 1)]
     for axis in ("width", "order"):
         if rows[axis].nunique() > 1 and rows.groupby([*along, axis]).ngroups <= _MOST_NAMES / 2:
             along.append(axis)

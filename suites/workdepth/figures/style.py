@@ -108,6 +108,21 @@ _KNOWN = {
     "torch-sampled": Look(_SLATE, "h"),
     "torch-gather": Look(_DUSK, "v"),
     "torch-staged": Look(_SLATE, "P"),
+    "torch-embedding-bag-autograd": Look(_DUSK, "P"),
+    "torch-embedding-bag-by-hand": Look(_DUSK, "^"),
+    "torch-reduce-autograd": Look(_DUSK, "<"),
+    "torch-sampled-by-hand": Look(_SLATE, "o"),
+    "torch-scatter-autograd": Look(_SLATE, "D", 3.6),
+    "torch-sparse-by-hand": Look(_SLATE, ">"),
+    "torch-staged-by-hand": Look(_SLATE, "X"),
+    "torch-dense": Look(_DUSK, "s"),
+    "torch-dense-compiled": Look(_DUSK, "D", 3.6),
+    "numpy-dense": Look(_SAND, "s"),
+    "pyg-csr": Look(_MOSS, "s"),
+    "pyg-edge-index": Look(_MOSS, "d"),
+    "pyg-matmul": Look(_MOSS, "^"),
+    "pyg-matmul-compiled": Look(_MOSS, "h"),
+    "igraph": Look(_GREY, "h"),
 }
 _SPARE = [
     Look(colour, marker, 4.6, 3.5)

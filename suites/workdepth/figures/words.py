@@ -25,11 +25,6 @@ def seconds(value: float) -> str:
     return text.seconds(value).replace("us", "µs")
 
 
-def count(value: float) -> str:
-    """1500 is 1.5k."""
-    return text.size(value).removesuffix("B").replace(" ", "") if value >= 1 else f"{value:g}"
-
-
 def times(ratio: float) -> str:
     return format(ratio, ",.0f" if ratio >= 100 else ".3g") + "\N{MULTIPLICATION SIGN}"
 

@@ -4,8 +4,14 @@ import numpy as np
 import pandas as pd
 
 from .schema import CASE
+from .store import Run
 
 CLOSE = 1.5
+# The implementations of these compute different things. Their metrics tell them apart, not time.
+UNRANKED = {
+    "partition": ("replication", "balance", "bytes_per_layer"),
+    "epoch": ("epoch_work", "formula_work"),
+}
 
 
 def geometric_mean(ratios: "pd.Series[float]") -> float:
@@ -34,8 +40,14 @@ def varying(table: pd.DataFrame) -> list[str]:
     return [name for name in axes if counts[name] > 1]
 
 
+def naming(table: pd.DataFrame) -> list[str]:
+    """The columns that name a case in a table for people."""
+    return list(dict.fromkeys(["op", "graph", "width", *varying(table)]))
+
+
 def contenders(table: pd.DataFrame) -> pd.DataFrame:
     fair = table[(table["status"] == "ok") & (table["precision"] == table["dtype"])]
+    fair = fair[~fair["op"].isin(UNRANKED)]
     return fair.assign(label=labels(fair)).sort_values("time_s", kind="stable")
 
 
@@ -65,8 +77,19 @@ def winners(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def summary(table: pd.DataFrame) -> pd.DataFrame:
-    """Per device, operation and implementation: speed-up over the fastest peer across cases."""
+    """The speed-up of our default and of each plug-in over the fastest peer, across cases."""
     rows = against_peers(table)
     rows["label"] += precision_marks(rows)
-    groups = rows.groupby(["device", "op", "label", "role"], sort=False)["speedup"]
+    rows = rows[(rows["role"] == "plugin") | (rows["label"] == "workdepth")]
+    groups = rows.groupby(["device", "op", "label"], sort=False)["speedup"]
     return groups.agg(cases="size", speedup=geometric_mean, worst="min", best="max").reset_index()
+
+
+def outcomes(run: Run) -> dict[str, pd.DataFrame]:
+    """The correct rows of each unranked operation in the run, with its metrics and a `label`."""
+    found = {}
+    for op, metrics in UNRANKED.items():
+        rows = run.with_metrics(*metrics)
+        if len(rows := rows[(rows["op"] == op) & (rows["status"] == "ok")]):
+            found[op] = rows.assign(label=labels(rows))
+    return found

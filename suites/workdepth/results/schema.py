@@ -19,6 +19,7 @@ CASE = (
     | _typed("bool", "weighted")
     | _typed("str", "phase dtype layout dense_layout order cache")
 )
+KERNELS = ("spmm", "sddmm", "gat", "segment", "softmax")  # any other `op` is a workload
 KEY = CASE | _typed("str", "impl config")
 COLUMNS = (
     KEY

@@ -49,8 +49,10 @@ def updates_to_equal_error(run: Run) -> pd.DataFrame:
 
 def draw_ratios(run: Run) -> Figure | None:
     scale = Scale("Updates, as a multiple of MapReduce's", words.times)
-    note = f"To the least error that all reach. {_SCHEDULES} The published figure for ALS is 0.5."
-    return dots.draw(updates_to_equal_error(run), "ratio", scale, case_but("op"), note)
+    rows = updates_to_equal_error(run)
+    note = f"To the least error that all reach. {_SCHEDULES}"
+    note += " The published figure for ALS is 0.5." * ("als" in set(rows["op"]))
+    return dots.draw(rows, "ratio", scale, case_but("op"), note)
 
 
 def draw_pagerank(run: Run) -> Figure | None:
