@@ -25,7 +25,7 @@ def dense_scores(matrix: Any, coordinates: Array, weights: Weights) -> Array:
 
     def edge_network(b_out: Array, b_in: Array) -> Array:
         logit = layer("edge_out", np.tanh(layer("edge_hidden", b_out, b_in)))
-        return np.asarray(1 + np.tanh(logit / 2)) / 2  # the sigmoid
+        return np.asarray((1 + np.tanh(logit / 2)) / 2)  # the sigmoid
 
     h = np.hstack([np.tanh(layer("input", x)), x])
     m_in, m_out = np.zeros_like(h), np.zeros_like(h)
