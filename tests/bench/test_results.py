@@ -85,7 +85,7 @@ def test_samplers_show_their_work_and_are_not_ranked(tmp_path, capsys):
     summaries.print_ranking(run.table)
     summaries.print_outcomes(run)
     printed = capsys.readouterr().out
-    assert re.search("hasty +9G +5M +1 s.*frugal +3M +5M +2 s", printed, re.DOTALL)
+    assert re.search("frugal +3M +5M +2 s.*hasty +9G +5M +1 s", printed, re.DOTALL)
     page = report.write(run, {}, tmp_path / "page").read_text("utf-8")
     assert re.search("none is ranked.*hasty.*>9G<", page, re.DOTALL)
     assert "fastest" not in printed + page

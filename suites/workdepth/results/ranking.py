@@ -91,5 +91,5 @@ def outcomes(run: Run) -> dict[str, pd.DataFrame]:
     for op, metrics in UNRANKED.items():
         rows = run.with_metrics(*metrics)
         if len(rows := rows[(rows["op"] == op) & (rows["status"] == "ok")]):
-            found[op] = rows.assign(label=labels(rows))
+            found[op] = rows.assign(label=labels(rows)).sort_values([*CASE, "impl", metrics[-1]])
     return found
