@@ -70,7 +70,7 @@ def run(
     from workdepth.bench.sweep import load_sweep
     from workdepth.display import summaries, text
     from workdepth.ranks.launch import joined
-    from workdepth.results.store import read_results
+    from workdepth.results.store import read_run
 
     own = "sweep", "out", "shard", "dry_run", "retry_failed", "figures", "ranks"
     try:
@@ -86,8 +86,9 @@ def run(
     except KeyboardInterrupt:
         text.say("Stopped. The finished rows are kept, and the same command goes on.", stderr=True)
         raise
-    if len(table := read_results(folder)):
-        summaries.print_ranking(table)
+    if len((measured := read_run(folder)).table):
+        summaries.print_ranking(measured.table)
+        summaries.print_outcomes(measured)
         text.say(f"Results: {folder / 'results.csv'}")
         if figures:
             text.say(f"Report:  {folder / 'report.html'}")

@@ -3,6 +3,9 @@
 import json
 import tomllib
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from workdepth.errors import UsageError
 from workdepth.extras import choose_device
@@ -31,12 +34,22 @@ def find_profile(source: str | None, device: str | None) -> Profile:
     else:
         try:
             content = json.loads(path.read_text(encoding="utf-8-sig"))
-            found = [
-                Profile.from_json(each) for each in content.get("profiles", {"": content}).values()
-            ]
+            found = [_checked(each) for each in content.get("profiles", {"": content}).values()]
         except (ValueError, TypeError, AttributeError) as error:
             raise UsageError(f"profile {path}: is not a machine profile: {error}") from error
     matching = [profile for profile in found if device in (None, profile.device)]
     if not matching:
         raise UsageError(f"profile {source}: has none for the {device or 'cpu or cuda'}")
     return max(matching, key=lambda profile: (profile.device == "cuda", profile.processors))
+
+
+def _checked(fields: dict[str, Any]) -> Profile:
+    """People edit these files, to ask about another machine."""
+    for name, known in {"device": ("cpu", "cuda"), "source": CAVEATS}.items():
+        if fields.get(name) not in known:
+            raise ValueError(f"{name} must be one of {', '.join(known)}")
+    for name in sorted(fields.keys() - {"device", "name", "source"}):
+        numbers = np.asarray(fields[name])
+        if numbers.dtype.kind not in "if" or not (np.isfinite(numbers) & (numbers >= 0)).all():
+            raise ValueError(f"{name} must be a number from 0 up, not {fields[name]!r}")
+    return Profile.from_json(fields)

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from workdepth.bench.case import Case
 from workdepth.graphs.graph import Array
@@ -81,6 +80,8 @@ def _dense(case: Case, xp: Any, array: Callable[[Array], Any], sigmoid: Any) -> 
 
 @implementation("tracking", name="numpy-dense", role="peer", pool="numpy")
 def numpy_dense(case: Case) -> Call:
+    from scipy.special import expit  # slow to import, and every run loads this module
+
     return _dense(case, np, np.asarray, expit)
 
 
