@@ -1,8 +1,8 @@
 """A sparse structure that has been checked once, with all that is derived from it."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -12,6 +12,9 @@ from .locality import clustered_order
 from .plan import Indices, Packing, Plan, Tiles, cut_rows, edge_tiles, pack, whole_rows
 from .problem import Config
 from .torch_guards import untraced
+
+if TYPE_CHECKING:
+    from .bundles import Bundles
 
 T = TypeVar("T")
 BY_HANDLE: "WeakValueDictionary[int, PreparedGraph]" = WeakValueDictionary()
@@ -133,6 +136,14 @@ class PreparedGraph:
         order = self.visiting_order(config.clustered)
         key = divide, sizes, order is None
         return self.remember(key, lambda: divide(self.row_offsets, *sizes, order))
+
+    def bundles(self, config: Config) -> "Bundles":
+        """Of the pieces of the schedule `rows` or `cut`."""
+        from .bundles import bundle  # Numba is slow to import
+
+        plan, columns = self.plan(replace(config, window=0)), self.column_indices
+        assert columns is not None
+        return self.remember((bundle, plan), lambda: bundle(plan, columns, self.cols))
 
     def packing(self, plan: Plan, height: int) -> Packing:
         return self.remember((pack, plan, height), lambda: pack(plan, height))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Indices = NDArray[np.int32]
 
 MERGE_FAN_IN = 32
+BUNDLE_SIZE = 4  # pieces that share their gathers on the CPU: their tiles fill the registers
 _LONGEST_SORTED = np.iinfo(np.int16).max  # NumPy sorts 16-bit keys in linear time
 
 

@@ -63,6 +63,7 @@ class Config:
     features: int = 0  # values of a dense row per pass over the graph; 0 for all of them
     gathers: int = 0  # dense rows in flight per worker; 0 for no prefetching, or on CUDA the usual
     clustered: bool = False  # visit rows that share columns together, if the matrix is square
+    bundled: bool = False  # on the CPU, four rows of an SpMM's sum or mean share their gathers
 
     def __post_init__(self) -> None:
         sizes = self.chunk - 1, self.window, self.features, self.gathers

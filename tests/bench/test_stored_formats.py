@@ -25,7 +25,7 @@ def test_schema_1_opens_with_every_cell():
     assert len(written) > 5
     for name in written:
         assert table[name][written[name].notna()].tolist() == written[name].dropna().tolist()
-    assert set(table) - set(written) == {"layers", "parts"}
+    assert set(table) - set(written) == {"layers", "parts", "bundled"}
     assert (table[["layers", "parts"]] == 1).all(axis=None)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..graph import PreparedGraph
 from ..problem import Config, Problem
-from . import traffic
+from . import bundling, traffic
 from .counts import Division
 from .profile import Profile
 from .structure import Structure
@@ -66,8 +66,12 @@ def busy_cycles(
     count = passes(problem, config)
     narrow, size = problem._replace(width=problem.width // count), profile.vector_bytes
     entry, piece = entry_cycles(narrow, size), piece_cycles(narrow, size)
-    if config.gathers:
-        entry += 0.2 + 0.35 * ceil(narrow.width * narrow.item_bytes / 64)
+    hint = bool(config.gathers) * (0.2 + 0.35 * ceil(narrow.width * narrow.item_bytes / 64))
+    if bundling.applies(problem, config):
+        column, entry, runs = bundling.cycles(_vectors(narrow, size), size)
+        entry, piece = entry + graph.bundled_share(config) * (column + hint), piece + runs
+        return count * (graph.nnz * entry + division.pieces * piece)
+    entry += hint
     if config.schedule == "atomic":
         entry += 4.5 + 20 * problem.width * division.partials / graph.nnz
     if (config.schedule == "atomic" or not config.window) and graph.rows > _PREDICTED_ROWS:
@@ -130,6 +134,15 @@ def propose(schedule: str, problem: Problem, graph: Structure, profile: Profile)
     if row_bytes <= sorted_up_to or schedule == "ell":
         usual = replace(usual, window=_WINDOW if problem.op in ("spmm", "gat") else _WINDOW // 4)
     others = []
+    bundled = replace(usual, gathers=min(usual.gathers, 8), bundled=True)
+    if (
+        schedule == "cut"
+        and bundling.applies(problem, bundled)
+        and bundling.is_promising(problem, graph)
+        and graph.nnz * task_cycles(problem)[0] > SERIAL_CYCLES
+        and not _spills(problem, graph.cols, graph.nnz, profile)  # there, the rows' order counts
+    ):
+        others.append(bundled)
     if missed > 0.1 and row_bytes >= 64:
         if graph.rows == graph.cols and graph.cols * row_bytes > profile.cache_bytes:
             others.append(replace(usual, clustered=True))

@@ -5,8 +5,9 @@ from math import hypot
 
 import numpy as np
 
+from ..plan import BUNDLE_SIZE
 from ..problem import Config, Problem
-from . import counts, cpu_tiles, cuda_tiles, traffic
+from . import bundling, counts, cpu_tiles, cuda_tiles, traffic
 from .counts import Cost, Division
 from .profile import Profile
 from .structure import Structure
@@ -70,8 +71,9 @@ def _on_cpu(
     profile: Profile,
     cold: bool,
 ) -> tuple[_Terms, int, float]:
-    passes = cpu_tiles.passes(problem, config)
-    moved = traffic.traffic(problem, graph, config, passes, profile, cold)
+    passes, in_bundles = cpu_tiles.passes(problem, config), bundling.applies(problem, config)
+    gathered = bundling.gather_time(problem, graph, config, profile) if in_bundles else 1
+    moved = traffic.traffic(problem, graph, config, passes, profile, cold, gathered)
     if passes > 1:
         size = graph.cols * problem.width * problem.item_bytes
         moved += traffic.copy(size, size, profile)
@@ -82,6 +84,7 @@ def _on_cpu(
     bandwidth = moved.seconds * profile.processors / threads
     # One thread walks the longest piece alone, at its own share of the rate of all.
     share = division.longest / (graph.nnz + division.pieces * (problem.op != "softmax"))
+    share = min(1, share * BUNDLE_SIZE) if in_bundles else share
     depth = hypot(work, bandwidth) * threads * share
     stages = passes * (1 + (passes > 1) + len(division.merges) * (problem.op != "sddmm"))
     launch = profile.call_s * (1 + (stages - 1) / 3) + profile.launch_s * passes * (threads > 1)

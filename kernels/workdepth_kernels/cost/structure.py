@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..graph import PreparedGraph
+from ..problem import Config
 
 Numbers = NDArray[Any]
 
@@ -28,6 +29,8 @@ class Structure:
     # share a cache line, in the given or the clustered order. A first use follows the last use of
     # the call before.
     gaps: Callable[[int, bool], Numbers]
+    # The gathers that are left for each entry when a configuration's pieces are bundled.
+    bundled_share: Callable[[Config], float] = lambda config: 1.0
 
     @cached_property
     def max_degree(self) -> int:
@@ -47,7 +50,7 @@ class Structure:
 
 
 def structure_of(graph: PreparedGraph) -> Structure:
-    """The gaps are measured only when they are asked for."""
+    """Gaps and bundles are found only when they are asked for."""
 
     def histogram() -> tuple[Numbers, Numbers]:
         counts = np.bincount(np.diff(graph.row_offsets))
@@ -64,7 +67,11 @@ def structure_of(graph: PreparedGraph) -> Structure:
     def gaps(*key: Any) -> Numbers:
         return graph.remember(("gaps", *key), lambda: measure(*key))
 
-    return Structure(*graph.shape, graph.nnz, *graph.remember("degrees", histogram), gaps)
+    def bundled_share(config: Config) -> float:
+        return len(graph.bundles(config).columns) / graph.nnz
+
+    degrees = graph.remember("degrees", histogram)
+    return Structure(*graph.shape, graph.nnz, *degrees, gaps, bundled_share)
 
 
 def shuffled(rows: int, cols: int, nnz: int, degrees: Numbers, counts: Numbers) -> Structure:

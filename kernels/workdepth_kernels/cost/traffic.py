@@ -68,9 +68,18 @@ def gathers(
 
 
 def traffic(
-    problem: Problem, graph: Structure, config: Config, passes: int, profile: Profile, cold: bool
+    problem: Problem,
+    graph: Structure,
+    config: Config,
+    passes: int,
+    profile: Profile,
+    cold: bool,
+    share: float = 1,
 ) -> Traffic:
-    """Each of `passes` reads the indices again, and its own share of the features."""
+    """Each of `passes` reads the indices again, and its own share of the features.
+
+    `share` scales the gathers, where entries can share them.
+    """
     footprint = np.inf if cold else counts.least(problem, graph).bytes
     narrow = problem._replace(width=-(-problem.width // passes))
     read, written = counts.streamed_bytes(narrow, graph)
@@ -78,8 +87,9 @@ def traffic(
     one_pass = in_order(read, profile.read, footprint, profile)
     one_pass += in_order(written, profile.write, footprint, profile)
     for row_bytes in counts.gathered_rows(narrow):
-        one_pass += gathers(
-            graph, row_bytes, (read + written) / graph.nnz, config.clustered, profile, cold
+        one_pass += (
+            gathers(graph, row_bytes, (read + written) / graph.nnz, config.clustered, profile, cold)
+            * share
         )
     return one_pass * passes
 

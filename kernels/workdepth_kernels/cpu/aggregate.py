@@ -40,15 +40,18 @@ def combine(typing: Any, reduce: Any, a: Tile, b: Tile) -> Any:
 
 
 @cache
-def aggregate_kernel(problem: Problem, pitch: int, level: int, stride: int = 1) -> Any:
+def aggregate_kernel(
+    problem: Problem, pitch: int, level: int, stride: int = 1, in_line: bool = False
+) -> Any:
     """`pitch` is the output's full width, of which the problem may be a slice.
 
     `level` is the cache to prefetch into. `stride` is the distance between a piece's entries: 1, or
-    the height of an ELL slice.
+    the height of an ELL slice. With `in_line`, each piece starts where the last one ended, and its
+    weights lie as its columns do. On short rows, the loads that this saves are a tenth of the time.
     """
     _, width, dtype, reduce, weighted, heads = problem
     gathers, shape, identity = problem.gathers, tiling(dtype, width, heads), IDENTITY[reduce]
-    parts, averages, is_sum = shape.parts, reduce == "mean", reduce == "sum"
+    parts, averages, adds = shape.parts, reduce == "mean", reduce in ("sum", "mean")
     unrolls = len(shape.vectors) <= 4  # too few accumulators to hide the latency of an addition
     is_lined_up = (
         width * problem.item_bytes % LINE_BYTES == pitch * problem.item_bytes % LINE_BYTES == 0
@@ -72,11 +75,12 @@ def aggregate_kernel(problem: Problem, pitch: int, level: int, stride: int = 1) 
             tile = x[columns[entry] if gathers else entry, part]
             return tile * head_weights(x, weights, entry + shift, part) if weighted else tile
 
+        end = starts[first_piece]
         for piece in range(first_piece, last_piece):
-            start, end, row = starts[piece], ends[piece], rows[piece]
-            shift = origins[piece] - start
+            start, end, row = end if in_line else starts[piece], ends[piece], rows[piece]
+            shift = 0 if in_line else origins[piece] - start
             for part in range(parts):
-                total, entry = constant_tile(x, 0.0 if is_sum else identity), start + 0
+                total, entry = constant_tile(x, 0.0 if adds else identity), start + 0
                 if unrolls:
                     while entry + 3 * stride < end:
                         four = constant_tile(x, identity)
@@ -95,13 +99,14 @@ def aggregate_kernel(problem: Problem, pitch: int, level: int, stride: int = 1) 
                 if piece < slots:
                     partials[piece, part] = total
                     continue
-                if not is_sum and start == end:
+                if averages:
+                    length = end - start if in_line else row_offsets[row + 1] - row_offsets[row]
+                    total = total / max(1, length)
+                elif not adds and start == end:
                     total = constant_tile(x, 0.0)
-                elif averages:
-                    total = total / (row_offsets[row + 1] - row_offsets[row])
                 if can_stream and streams:
                     stream(out, row, part, total)
                 else:
                     out[row, part] = total
 
-    return compile_kernel(aggregate, gathers, *problem[1:], pitch, level, stride)
+    return compile_kernel(aggregate, gathers, *problem[1:], pitch, level, stride, in_line)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from ..cost import bundling
 from ..cost.cpu_tiles import Hints, cache_hints, passes
 from ..cost.profile import Profile
 from ..devices import Array, Kernel
@@ -14,11 +16,12 @@ from ..plan import Plan
 from ..problem import IDENTITY, Config, Problem
 from .aggregate import aggregate_kernel
 from .atomic import atomic_kernel, scratch_bytes
+from .bundled import bundled_kernel
 from .launch import NOTHING, Stage, stage
 from .sddmm import sddmm_kernel
 from .slices import Pass, sliced
 from .softmax import rescale_kernel, shares_kernel, softmax_kernel
-from .walk import graph_fields, own_weights, plan_fields, task_bounds, walk
+from .walk import bundled_walk, graph_fields, own_weights, plan_fields, task_bounds, walk
 
 
 def bind(graph: PreparedGraph, problem: Problem, config: Config, profile: Profile) -> Kernel:
@@ -29,25 +32,28 @@ def bind(graph: PreparedGraph, problem: Problem, config: Config, profile: Profil
 
 
 def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, hints: Hints) -> Kernel:
-    way, pitch = walk(graph, problem, config), problem.width
+    in_bundles, pitch = bundling.applies(problem, config), problem.width
+    way = (bundled_walk if in_bundles else walk)(graph, problem, config)
     plan, sources, is_ell = way.plan, way.sources, way.stride > 1
 
     def bind_pass(part: slice) -> Pass:
         narrow = problem._replace(width=part.stop - part.start)
-        kernel, bounds = (
-            aggregate_kernel(narrow, pitch, hints.level, way.stride),
-            task_bounds(plan, narrow),
-        )
-        on_stored = stage(kernel, bounds, **way.fields, streams=hints.streams)
-        on_given = on_stored
-        if sources is not None:
-            on_given = stage(kernel, bounds, **way.csr_fields, streams=hints.streams)
         merge, is_whole = merge_tree(graph, plan.merge, narrow, pitch), narrow.width == pitch
+
+        @cache  # most programs use only the graph's own weights, or only given ones
+        def reducer(are_stored: bool) -> Stage:
+            fields, as_stored = way.fields, are_stored or sources is None
+            if in_bundles:
+                kernel = bundled_kernel(narrow, pitch, hints.level, as_stored)
+            else:
+                fields, in_line = fields if as_stored else way.csr_fields, as_stored and way.in_line
+                kernel = aggregate_kernel(narrow, pitch, hints.level, way.stride, in_line)
+            return stage(kernel, task_bounds(way.tasks, narrow), **fields, streams=hints.streams)
 
         def run_pass(x: Array, out: Array, weights: Array, are_stored: bool) -> None:
             target = out if is_whole else out.reshape(-1, pitch)[:, part]
             partials = np.empty((plan.slots, narrow.width), out.dtype) if merge else NOTHING
-            (on_stored if are_stored else on_given)(target, x, NOTHING, NOTHING, weights, partials)
+            reducer(are_stored)(target, x, NOTHING, NOTHING, weights, partials)
             if merge:
                 merge(target, partials)
 

@@ -55,7 +55,12 @@ class Dense(types.Type):  # type: ignore[misc]
         return head, offset, builder.sub(wanted, start)
 
     def tile_start(self, builder: Builder, base: Value, row: Value, part: Value) -> Value:
-        row_start = builder.mul(row, row.type(self.pitch))
+        pitch = row.type(self.pitch)
+        if self.pitch.bit_count() > 2:  # LLVM would spend three instructions to avoid a multiply
+            pitch = builder.asm(ir.FunctionType(row.type, [row.type]), "", "=r,0", [pitch], False)
+            pitch.attributes.add("readnone")
+            pitch.attributes.add("nounwind")
+        row_start = builder.mul(row, pitch)
         return builder.gep(base, [builder.add(row_start, self.locate(builder, part)[1])])
 
     def pointers(self, builder: Builder, base: Value, row: Value, part: Value) -> list[Value]:

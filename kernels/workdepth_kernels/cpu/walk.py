@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from ..bundles import Bundles
 from ..cost.cpu_tiles import ELL_HEIGHT, SERIAL_CYCLES, task_cycles
 from ..graph import PreparedGraph
 from ..plan import Indices, Packing, Plan
@@ -26,6 +27,12 @@ class Walk:
     stride: int  # between the entries of a piece
     sources: Indices | None  # the CSR entry at each stored position, where that is not itself
     weights: NDArray[Any]  # the graph's own, as stored
+    tasks: Plan  # whose pieces are shared among threads: the plan's, or bundles of them
+
+    @property
+    def in_line(self) -> bool:
+        """Whether each piece is stored straight after the last."""
+        return self.stride == 1 and (self.plan.rows is None or self.sources is not None)
 
     @property
     def csr_fields(self) -> dict[str, Any]:
@@ -37,16 +44,33 @@ def walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
     """Columns are stored in visiting order, so that prefetching runs on into the next piece."""
     plan, columns, sources = graph.plan(config), graph.column_indices, None
     stride = ELL_HEIGHT if config.schedule == "ell" else 1
-    fields = graph_fields(graph, config) | plan_fields(plan)
+    fields, weights = graph_fields(graph, config) | plan_fields(plan), own_weights(graph, problem)
     if problem.gathers and columns is not None and (plan.rows is not None or stride > 1):
         packing = graph.packing(plan, stride)
         sources = packing.sources
         fields |= graph.remember(("columns", packing), lambda: _packed(plan, packing, columns))
-    weights = own_weights(graph, problem)
-    if sources is not None and len(weights):
-        key = "packed", plan, stride, problem.dtype
-        weights = graph.remember(key, lambda: own_weights(graph, problem).take(sources))
-    return Walk(plan, fields, stride, sources, weights)
+        weights = _packed_weights(graph, problem, packing)
+    return Walk(plan, fields, stride, sources, weights, plan)
+
+
+def bundled_walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
+    bundles = graph.bundles(config)
+    columns = graph.remember(
+        ("columns", bundles), lambda: np.pad(bundles.columns, (0, _MOST_AHEAD))
+    )
+    fields = graph_fields(graph, config) | plan_fields(bundles.plan)
+    fields |= {"members": bundles.members, "starts": bundles.runs, "columns": columns}
+    fields |= {"origins": bundles.offsets, "sources": bundles.sources}
+    tasks = Plan(bundles.offsets[:-1], bundles.offsets[1:], None)
+    weights = _packed_weights(graph, problem, bundles)
+    return Walk(bundles.plan, fields, 1, bundles.sources, weights, tasks)
+
+
+def _packed_weights(
+    graph: PreparedGraph, problem: Problem, order: Packing | Bundles
+) -> NDArray[Any]:
+    weights, key = own_weights(graph, problem), ("weights", order, problem.dtype)
+    return graph.remember(key, lambda: weights.take(order.sources)) if len(weights) else weights
 
 
 def _packed(plan: Plan, packing: Packing, columns: Indices) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 SCHEMA = 2
 # The columns that earlier schemas lack, with the value that their rows stand for.
-ADDED = {"layers": 1, "parts": 1}
+ADDED = {"layers": 1, "parts": 1, "bundled": None}
 
 
 def _typed(dtype: str, names: str) -> dict[str, str]:
@@ -27,7 +27,7 @@ COLUMNS = (
     | _typed("float64", "alpha")
     | _typed("str", "origin role precision schedule")
     | _typed("Int64", "chunk window features gathers")
-    | _typed("boolean", "clustered")
+    | _typed("boolean", "clustered bundled")
     | _typed("str", "status reason")
     | _typed("float64", "time_s time_q1_s time_q3_s")
     | _typed("Int64", "samples")

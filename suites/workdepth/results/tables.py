@@ -61,7 +61,8 @@ def read(path: Path, columns: Columns, added: Mapping[str, Any] = {}) -> pd.Data
         raise UsageError(f"{path}: not a table that workdepth wrote: {error}") from error
     for place, name in enumerate(columns):
         if name in added and name not in table:
-            table.insert(min(place, table.shape[1]), name, added[name])
+            column = pd.Series(added[name], table.index, columns[name])
+            table.insert(min(place, table.shape[1]), name, column)
     if list(table.columns) != list(columns):
         odd = sorted(set(table.columns) ^ set(columns))
         raise UsageError(
