@@ -104,10 +104,11 @@ def test_random_graphs_in_no_order(degrees, cols, kind, schedule):
 
 
 @pytest.mark.parametrize(("kind", "reduce"), [("values", "max"), ("gat", "sum")])
-def test_threads_and_results_that_bypass_the_cache(kind, reduce, monkeypatch):
+@pytest.mark.parametrize("width", [8, 36])  # rows of whole lines, and of broken ones
+def test_threads_and_results_that_bypass_the_cache(kind, reduce, width, monkeypatch):
     cpu, a = get_device("cpu"), shuffled(with_degrees([900] * 20 + [3] * 10, 40))
     monkeypatch.setattr(cpu, "_profile", replace(cpu.profile(), cache_bytes=1024))
-    assert_right(cpu, kind, a, reduce, 8, schedule=replace(CUT, chunk=500))
+    assert_right(cpu, kind, a, reduce, width, schedule=replace(CUT, chunk=500))
 
 
 def test_a_symmetric_graph_is_its_own_adjoint_unless_its_weights_differ():

@@ -1,5 +1,7 @@
 """Seeded random graphs and configurations, against dense NumPy formulas in float64."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,8 @@ import workdepth as wd
 from workdepth.bench.awkward import with_degrees
 from workdepth.bench.entries import Entries
 from workdepth.bench.kernels import KERNELS
+from workdepth_kernels.cpu.device import aligned_empty
+from workdepth_kernels.devices import get_device
 
 degree_lists = st.lists(st.integers(0, 6) | st.integers(0, 200), min_size=1, max_size=40)
 graphs = st.builds(with_degrees, degree_lists, st.integers(1, 30))
@@ -108,12 +112,20 @@ def test_feature_slices_on_threads(schedule, width):
         np.testing.assert_allclose(wd.sddmm(a, x, x, schedule=config), expected, atol=1e-10)
 
 
-def test_a_large_output_is_written_past_the_cache():
-    a = sparse.random_array((300_000, 50), density=0.02, format="csr", rng=0)
-    x = normal(50, 32)
+@pytest.mark.parametrize("width", [32, 22, 150])  # whole lines; broken ones, in one tile and in two
+@pytest.mark.parametrize("bundled", [False, True])
+def test_a_large_output_is_written_past_the_cache(monkeypatch, width, bundled):
+    cpu = get_device("cpu")
+    monkeypatch.setattr(cpu, "_profile", replace(cpu.profile(), cache_bytes=1024))
+    a = sparse.random_array((3001, 50), density=0.05, format="csr", rng=0)
+    x, config = normal(50, width), wd.Config("cut", bundled=bundled)
     for start in (0, 1):  # aligned for such stores, and not
-        out = wd.spmm(a, np.zeros((50, 33))).ravel()[start : start + 300_000 * 32].reshape(-1, 32)
-        np.testing.assert_allclose(wd.spmm(wd.prepare(a), x, out=out), a @ x, atol=1e-12)
+        memory = aligned_empty((3001 * width + 9,), x.dtype)
+        memory.fill(7)
+        out = memory[start : start + 3001 * width].reshape(-1, width)
+        wd.spmm(wd.prepare(a), x, out=out, schedule=config)
+        np.testing.assert_allclose(out, a @ x, atol=1e-12)
+        assert (memory[start + out.size :] == 7).all()
 
 
 @pytest.mark.parametrize(("dtype", "reach"), [(np.float32, 80), (np.float64, 700)])

@@ -88,7 +88,9 @@ def cache_hints(problem: Problem, config: Config, graph: PreparedGraph, profile:
     """L2 can wait for more lines at once than L1: from memory, that nearly doubles the rate."""
     row_bytes = problem.width * problem.item_bytes
     is_far = _spills(problem, graph.cols, graph.nnz, profile) and passes(problem, config) == 1
-    streams = row_bytes % 64 == 0 and graph.rows * row_bytes > profile.cache_bytes // 4
+    # Rows that share their first and last lines with others gain only if most lines are whole.
+    has_lines = row_bytes % 64 == 0 or row_bytes > 128
+    streams = has_lines and graph.rows * row_bytes > profile.cache_bytes // 4
     return Hints(0 if not config.gathers else 2 if is_far else 1, streams)
 
 

@@ -15,15 +15,15 @@ from typing import Any
 from ..problem import IDENTITY, Problem
 from .launch import Call, compile_kernel
 from .memory import (
-    LINE_BYTES,
     constant_tile,
     dense,
     head_weights,
+    is_streamable,
     pointer,
     prefetch,
     primitive,
-    stream,
     tiled,
+    write,
 )
 from .tiles import Tile, maximum, minimum
 from .tiling import tiling
@@ -53,10 +53,7 @@ def aggregate_kernel(
     gathers, shape, identity = problem.gathers, tiling(dtype, width, heads), IDENTITY[reduce]
     parts, averages, adds = shape.parts, reduce == "mean", reduce in ("sum", "mean")
     unrolls = len(shape.vectors) <= 4  # too few accumulators to hide the latency of an addition
-    is_lined_up = (
-        width * problem.item_bytes % LINE_BYTES == pitch * problem.item_bytes % LINE_BYTES == 0
-    )
-    can_stream = is_lined_up and shape.head_width % shape.lanes == 0
+    can_stream = is_streamable(shape, pitch)
 
     def aggregate(call: Call, first_piece: int, last_piece: int) -> None:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
@@ -104,9 +101,6 @@ def aggregate_kernel(
                     total = total / max(1, length)
                 elif not adds and start == end:
                     total = constant_tile(x, 0.0)
-                if can_stream and streams:
-                    stream(out, row, part, total)
-                else:
-                    out[row, part] = total
+                write(out, row, part, total, can_stream and streams)
 
     return compile_kernel(aggregate, gathers, *problem[1:], pitch, level, stride, in_line)

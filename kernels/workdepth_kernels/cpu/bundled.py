@@ -18,10 +18,10 @@ from ..problem import Problem
 from .host import host_vectors
 from .launch import Call, compile_kernel
 from .memory import (
-    LINE_BYTES,
     Emit,
     constant_tile,
     dense,
+    is_streamable,
     pointer,
     prefetch,
     primitive,
@@ -82,9 +82,7 @@ def bundled_kernel(problem: Problem, pitch: int, level: int, are_stored: bool) -
     held = 2 if passes(vectors, host_vectors()[0]) == 1 else SIZE  # a tile has half the registers
     parts = tiling(dtype, width, 1, held).parts
     weighing = _UNIT if not problem.weighted else _STORED if are_stored else _GIVEN
-    can_stream = (
-        width * problem.item_bytes % LINE_BYTES == pitch * problem.item_bytes % LINE_BYTES == 0
-    )
+    can_stream = is_streamable(tiling(dtype, width, 1, held), pitch)
 
     def bundled(call: Call, first_bundle: int, last_bundle: int) -> None:
         members, rows = pointer(call.members, "int32"), pointer(call.rows, "int32")

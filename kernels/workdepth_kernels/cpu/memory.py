@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import wraps
+from math import gcd
 from typing import Any
 
 from llvmlite import ir
@@ -10,10 +11,12 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .tiles import Builder, Tile, Value, splat
-from .tiling import tiling
+from ..problem import ITEM_BYTES
+from .tiles import Builder, Tile, Value, lane_numbers, splat
+from .tiling import Tiling, tiling
 
 LINE_BYTES = 64
+_LEAST_STREAMED = 16  # bytes in the smallest vector that is stored past the cache
 Emit = Callable[..., Value]
 
 
@@ -68,12 +71,6 @@ class Dense(types.Type):  # type: ignore[misc]
         return [
             builder.bitcast(builder.gep(start, [row.type(offset)]), to_vector)
             for _, offset, _ in self.tiling.vectors
-        ]
-
-    def store(self, builder: Builder, tile: Value, align: int, *where: Value) -> list[Value]:
-        return [
-            builder.store(builder.extract_value(tile, i), pointer, align=align)
-            for i, pointer in enumerate(self.pointers(builder, *where))
         ]
 
 
@@ -143,7 +140,8 @@ def _load(context: Any, builder: Builder, signature: Any, arguments: Any) -> Val
 
 def _store(context: Any, builder: Builder, signature: Any, arguments: Any) -> Value:
     where = _row_and_part(context, builder, signature.args[1], arguments[1])
-    signature.args[0].store(builder, arguments[2], 1, arguments[0], *where)
+    for i, each in enumerate(signature.args[0].pointers(builder, arguments[0], *where)):
+        builder.store(builder.extract_value(arguments[2], i), each, align=1)
     return context.get_dummy_value()
 
 
@@ -187,15 +185,34 @@ def head_weights(typing: Any, x: Dense, weights: Any, entry: Any, part: Any) -> 
     return x.tile, emit
 
 
+def is_streamable(shape: Tiling, pitch: int) -> bool:
+    """Whether all stores are aligned, and leave no gaps within a line."""
+    item_bytes = ITEM_BYTES[shape.dtype]
+    is_lined_up = shape.width * item_bytes % LINE_BYTES == pitch * item_bytes % LINE_BYTES == 0
+    return shape.head_width * item_bytes % _LEAST_STREAMED == 0 and (
+        shape.width == pitch or is_lined_up
+    )
+
+
 @primitive
 def stream(typing: Any, x: Dense, row: Any, part: Any, tile: Tile) -> tuple[Any, Emit]:
-    """Store past the cache. The rows must be whole, aligned cache lines."""
+    """Store past the cache. The array must start on a cache line, and be `is_streamable`."""
 
     def emit(context: Any, builder: Builder, base: Value, *where_and_tile: Value) -> None:
         *where, value = where_and_tile
-        align = x.tiling.lanes * x.tile.item.bitwidth // 8
-        for store in x.store(builder, value, align, base, *where):
-            store.set_metadata("nontemporal", builder.module.add_metadata([cgutils.int32_t(1)]))
+        shape, past_cache = x.tiling, builder.module.add_metadata([cgutils.int32_t(1)])
+        lanes = gcd(shape.head_width, shape.lanes)  # the widest store that is always aligned
+        for i, start in enumerate(x.pointers(builder, base, *where)):
+            vector, items = builder.extract_value(value, i), builder.bitcast(start, base.type)
+            for first in range(shape.vectors[i][2], shape.lanes, lanes):
+                part = builder.shuffle_vector(
+                    vector, vector, lane_numbers(range(first, first + lanes))
+                )
+                at = builder.bitcast(
+                    builder.gep(items, [cgutils.intp_t(first)]), part.type.as_pointer()
+                )
+                store = builder.store(part, at, lanes * ITEM_BYTES[shape.dtype])
+                store.set_metadata("nontemporal", past_cache)
 
     return types.void, emit
 

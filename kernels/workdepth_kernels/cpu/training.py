@@ -14,6 +14,7 @@ from ..problem import Config, Problem
 from . import attention, extremes, segment_gradients
 from .binding import merge_tree, slot_runs
 from .launch import NOTHING, Stage, stage
+from .memory import is_streamable
 from .tiling import tiling
 from .walk import own_weights, plan_fields, task_bounds, walk
 
@@ -51,7 +52,7 @@ def bind_training(
         tiling(problem.dtype, problem.width, problem.heads),
     )
     # Streaming needs aligned vectors. A step's results all start on a cache line.
-    fields = way.csr_fields | {"streams": hints.streams and shape.head_width % shape.lanes == 0}
+    fields = way.csr_fields | {"streams": hints.streams and is_streamable(shape, problem.width)}
     return _BINDERS[name](_Job(graph, problem, way.plan, fields, hints.level))
 
 
