@@ -145,9 +145,9 @@ def propose(schedule: str, problem: Problem, graph: Structure, profile: Profile)
         and not _spills(problem, graph.cols, graph.nnz, profile)  # there, the rows' order counts
     ):
         others.append(bundled)
+    if far > 0.3 and row_bytes >= 16 and graph.rows == graph.cols:
+        others.append(replace(usual, clustered=True))
     if missed > 0.1 and row_bytes >= 64:
-        if graph.rows == graph.cols and graph.cols * row_bytes > profile.cache_bytes:
-            others.append(replace(usual, clustered=True))
         others += [
             replace(
                 usual, features=size // problem.item_bytes, gathers=_ahead(size), window=_WINDOW

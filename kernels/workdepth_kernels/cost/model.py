@@ -12,6 +12,8 @@ from .counts import Cost, Division
 from .profile import Profile
 from .structure import Structure
 
+_SCATTERED = 0.1  # more time for the bytes, where rows are visited and so written out of order
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -74,6 +76,8 @@ def _on_cpu(
     passes, in_bundles = cpu_tiles.passes(problem, config), bundling.applies(problem, config)
     gathered = bundling.gather_time(problem, graph, config, profile) if in_bundles else 1
     moved = traffic.traffic(problem, graph, config, passes, profile, cold, gathered)
+    if config.clustered:
+        moved += traffic.Traffic(_SCATTERED * moved.seconds, 0)
     if passes > 1:
         size = graph.cols * problem.width * problem.item_bytes
         moved += traffic.copy(size, size, profile)
