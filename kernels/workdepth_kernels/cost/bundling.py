@@ -17,10 +17,11 @@ def applies(problem: Problem, config: Config) -> bool:
     return config.bundled and adds and config.schedule in ("rows", "cut")
 
 
-def is_promising(problem: Problem, graph: Structure) -> bool:
+def is_promising(problem: Problem, graph: Structure, config: Config) -> bool:
     """Whether rows are long, and one pair in 64 would share a column even by chance."""
     degree = graph.nnz / graph.rows
-    return problem.width >= 4 and degree >= _LEAST_DEGREE and 64 * degree**2 >= graph.cols
+    overlaps = degree >= _LEAST_DEGREE and 64 * degree**2 >= graph.cols
+    return overlaps and problem.width >= 4 and applies(problem, config)
 
 
 def passes(vectors: int, vector_bytes: int) -> int:

@@ -135,18 +135,16 @@ def propose(schedule: str, problem: Problem, graph: Structure, profile: Profile)
         sorted_up_to = min(sorted_up_to, 64)
     if row_bytes <= sorted_up_to or schedule == "ell":
         usual = replace(usual, window=_WINDOW if problem.op in ("spmm", "gat") else _WINDOW // 4)
-    others = []
-    bundled = replace(usual, gathers=min(usual.gathers, 8), bundled=True)
+    clusters = bool(far > 0.3 and row_bytes >= 16 and graph.rows == graph.cols)
+    others = [replace(usual, clustered=True)] if clusters else []
+    bundled = replace(usual, gathers=16 if usual.gathers else 0, clustered=clusters, bundled=True)
     if (
         schedule == "cut"
-        and bundling.applies(problem, bundled)
-        and bundling.is_promising(problem, graph)
+        and bundling.is_promising(problem, graph, bundled)
         and graph.nnz * task_cycles(problem)[0] > SERIAL_CYCLES
         and not _spills(problem, graph.cols, graph.nnz, profile)  # there, the rows' order counts
     ):
         others.append(bundled)
-    if far > 0.3 and row_bytes >= 16 and graph.rows == graph.cols:
-        others.append(replace(usual, clustered=True))
     if missed > 0.1 and row_bytes >= 64:
         others += [
             replace(
