@@ -20,6 +20,9 @@ from workdepth_kernels.cpu.memory import constant_tile, dense, pointer, prefetch
 _LINE = 16  # float32 values
 _BYTES_PER_TIMING = 8 << 20
 _AHEAD_BYTES = 4096
+_ROUNDS, _BURST_S = 7, 0.01
+
+Run = Callable[[], object]
 
 
 def calibrate() -> Profile:
@@ -30,64 +33,72 @@ def calibrate() -> Profile:
     table.fill(1)
     sink = np.zeros((threads, 1024), np.float32)
 
-    def on_threads(kernel: Any, count: int = threads, **fields: Any) -> Callable[[], None]:
+    def on_threads(kernel: Any, count: int = threads, **fields: Any) -> Run:
         run = stage(kernel, np.arange(count + 1), **fields)
         return partial(run, sink, table, slope=1.0)
 
-    def streaming(kernel: Any, size: int, **fields: Any) -> float:
-        repeats = max(1, _BYTES_PER_TIMING // size)
-        run = on_threads(kernel, entries=size // threads // 256, chunk=repeats, **fields)
-        return size * repeats / _seconds(run)
+    def streaming(kernel: Any, size: int, **fields: Any) -> Run:
+        return on_threads(kernel, entries=size // threads // 256, chunk=_repeats(size), **fields)
 
-    def gathering(row_bytes: int, size: int) -> float:
+    def gathering(row_bytes: int, size: int) -> Run:
         kernel = _gatherer(row_bytes // 4, 1 if size < machine.cache_bytes else 2)
-        rows = size // row_bytes
         # Rows come in one random cycle, so that each is `size` bytes from its last use.
-        cycle = np.random.default_rng(0).permutation(rows).astype(np.int32)
-        each, repeats = rows // threads, max(1, _BYTES_PER_TIMING // size)
+        cycle = np.random.default_rng(0).permutation(size // row_bytes).astype(np.int32)
         columns = np.r_[cycle, np.zeros(_AHEAD_BYTES // 64, np.int32)]
-        run = on_threads(kernel, columns=columns, entries=each, chunk=repeats)
-        return each * threads * row_bytes * repeats / _seconds(run)
+        return on_threads(
+            kernel, columns=columns, entries=len(cycle) // threads, chunk=_repeats(size)
+        )
 
-    reader, writer, steps = _reader(), _writer(), 200_000
-    chains = (
-        12 * machine.vector_bytes // 4 if machine.vector_bytes == 64 else 2 * machine.vector_bytes
-    )
-    read = tuple(streaming(reader, size) for size in footprints)
+    reader, writer, idle, steps = _reader(), _writer(), _multiplier(1), 200_000
+    chains = (12 if machine.vector_bytes == 64 else 8) * machine.vector_bytes // 4
     one, x = kernels.prepare(sparse.eye_array(1, format="csr")), np.ones((2, 16), np.float32)
-    call_s = _seconds(partial(kernels.spmm, one, x[:1], out=x[1:]))
-    idle = _multiplier(1)
+    singles: list[Run] = [
+        on_threads(_multiplier(chains), entries=steps),
+        on_threads(idle, 1, entries=steps),
+        partial(kernels.spmm, one, x[:1], out=x[1:]),
+        on_threads(idle),
+        on_threads(idle, 1),
+    ]
+    curves = [
+        partial(streaming, reader),
+        *(partial(streaming, writer, streams=past) for past in (0, 1)),
+        *(partial(gathering, row_bytes) for row_bytes in GATHER_BYTES),
+    ]
+    runs = [*singles, *(curve(size) for curve in curves for size in footprints)]
+    # In rounds, so that a slow moment of the machine spoils few samples of any one constant.
+    times = np.median([[_seconds(run) for run in runs] for _ in range(_ROUNDS)], axis=0)
+    arithmetic_s, chain_s, call_s, all_idle_s, one_idle_s = times[: len(singles)].tolist()
+    moved = [size * _repeats(size) for size in footprints]
+    read, cached, streamed, *gather = (
+        moved / times[len(singles) :].reshape(len(curves), -1)
+    ).tolist()
     return replace(
         machine,
         source="measured",
         bandwidth=read[-1],
-        flops=2
-        * chains
-        * steps
-        * threads
-        / _seconds(on_threads(_multiplier(chains), entries=steps)),
-        step_s=_seconds(on_threads(idle, 1, entries=steps)) / steps,
+        flops=2 * chains * steps * threads / arithmetic_s,
+        step_s=chain_s / steps,
         call_s=call_s,
-        launch_s=max(0, _seconds(on_threads(idle)) - _seconds(on_threads(idle, 1))),
+        launch_s=max(0, all_idle_s - one_idle_s),
         footprints=tuple(footprints),
-        read=read,
-        write=tuple(
-            max(streaming(writer, size, streams=past) for past in (0, 1)) for size in footprints
-        ),
-        gather=tuple(
-            tuple(gathering(row_bytes, size) for size in footprints) for row_bytes in GATHER_BYTES
-        ),
+        read=tuple(read),
+        write=tuple(map(max, cached, streamed)),
+        gather=tuple(map(tuple, gather)),
     )
 
 
-def _seconds(run: Callable[[], object], budget_s: float = 0.04) -> float:
-    run()
+def _repeats(size: int) -> int:
+    return max(1, _BYTES_PER_TIMING // size)
+
+
+def _seconds(run: Run) -> float:
+    """The median of a short burst, whose first calls fill the caches."""
     times: list[float] = []
-    while len(times) < 3 or sum(times) < budget_s:
+    while sum(times) < _BURST_S:
         start = perf_counter()
         run()
         times.append(perf_counter() - start)
-    return median(times)
+    return median(times[len(times) // 2 :])
 
 
 def _multiplier(chains: int) -> Any:
