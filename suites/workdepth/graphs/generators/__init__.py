@@ -55,7 +55,8 @@ def recipe_hash(generator: Generator) -> str:
     """Hash all that decides the graph: the keys, this code, and NumPy's random streams."""
     recipe = f"{type(generator).__name__} {_settings(generator)} {np.__version__}"
     digest = hashlib.sha256(recipe.encode())
-    for module in sorted(Path(__file__).parent.glob("*.py")):
+    folder = Path(__file__).parent
+    for module in [*sorted(folder.glob("*.py")), folder.with_name("hashing.py")]:
         digest.update(module.read_bytes())
     return digest.hexdigest()
 
@@ -64,7 +65,7 @@ def generate(generator: Generator) -> Graph:
     check_size(*generator.shape, generator.entries)
     matrix = _cached(generator) if generator.entries >= CACHED_FROM_ENTRIES else _build(generator)
     settings = ", ".join(f"{key}={value}" for key, value in _settings(generator).items())
-    alpha = generator.alpha if isinstance(generator, PowerLaw) else None
+    alpha = generator.alpha if isinstance(generator, PowerLaw | ChungLu) else None
     return replace(counted_from(0, matrix, f"generated: {settings}"), alpha=alpha)
 
 
