@@ -12,21 +12,24 @@ from .cpu.device import new_array
 from .devices import Array, Kernel
 from .graph import PreparedGraph
 
-
-def _signature(options: Hashable, operands: tuple[Any, ...]) -> tuple[Any, ...]:
-    return options, *[
-        (each.shape, each.dtype, each.flags.num) if type(each) is np.ndarray else type(each)
-        for each in operands
-    ]
+Options = tuple[Hashable, ...]
 
 
-def note(graph: PreparedGraph, options: Hashable, kernel: Kernel, out: Array, *inputs: Any) -> None:
+def _signature(key: tuple[Any, ...], operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    for each in operands:
+        key += (
+            (each.shape, each.dtype, each.flags.num) if type(each) is np.ndarray else (type(each),)
+        )
+    return key
+
+
+def note(graph: PreparedGraph, options: Options, kernel: Kernel, out: Array, *inputs: Any) -> None:
     """Record that `kernel` took these arrays just as they are."""
     for given in (out, None):
         graph.derived[_signature(options, (given, *inputs))] = kernel, out.shape
 
 
-def again(graph: Any, options: Hashable, out: Array | None, *inputs: Any) -> Array | None:
+def again(graph: Any, options: Options, out: Array | None, *inputs: Any) -> Array | None:
     """The result, or None if the call is not like one that was noted."""
     if type(graph) is not PreparedGraph or type(inputs[0]) is not np.ndarray:
         return None

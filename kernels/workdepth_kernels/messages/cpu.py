@@ -19,7 +19,18 @@ from ..cost.cpu_tiles import cache_hints, plain
 from ..cpu.aggregate import combine
 from ..cpu.binding import merge_tree
 from ..cpu.launch import NOTHING, Call, compile_kernel, stage
-from ..cpu.memory import Dense, Emit, constant_tile, dense, pointer, prefetch, primitive, tiled
+from ..cpu.memory import (
+    Dense,
+    Emit,
+    constant_tile,
+    dense,
+    is_streamable,
+    pointer,
+    prefetch,
+    primitive,
+    tiled,
+    write,
+)
 from ..cpu.tiles import Builder, Value, splat
 from ..cpu.tiling import tiling
 from ..cpu.walk import task_bounds, walk
@@ -39,11 +50,14 @@ def bind(
         whole = plain(config.schedule, gathered, graph.cols, graph.nnz, profile)
         config = replace(config, features=0, gathers=whole.gathers)
     way, level = walk(graph, problem, config), cache_hints(gathered, config, graph, profile).level
+    streams = cache_hints(problem, config, graph, profile).streams
     kernel, slots = message_kernel(formula, problem, level), way.plan.slots
     bounds = task_bounds(
         way.plan, gathered._replace(width=gathered.width + width * len(formula.steps) // 2)
     )
-    on_stored, on_given = (stage(kernel, bounds, **each) for each in (way.fields, way.csr_fields))
+    on_stored, on_given = (
+        stage(kernel, bounds, **each, streams=streams) for each in (way.fields, way.csr_fields)
+    )
     merge, own_weights = merge_tree(graph, way.plan.merge, problem, width), way.weights
 
     def run(out: Array, arrays: list[Array], numbers: list[float], values: Array) -> None:
@@ -99,7 +113,8 @@ def message_kernel(formula: Formula, problem: Problem, level: int) -> Any:
     text, identity, averages = repr(tuple(formula)), IDENTITY[reduce], reduce == "mean"
     dsts, srcs = len(formula.reads("dst")), len(formula.reads("src"))
     held = 1 if len(formula.steps) <= 1 else 2 if len(formula.steps) <= 4 else 4
-    parts = tiling(dtype, width, 1, held).parts
+    shape = tiling(dtype, width, 1, held)
+    parts, can_stream = shape.parts, is_streamable(shape, width)
 
     def messages(call: Call, first_piece: int, last_piece: int) -> None:
         starts, ends = pointer(call.starts, "int32"), pointer(call.ends, "int32")
@@ -127,10 +142,10 @@ def message_kernel(formula: Formula, problem: Problem, level: int) -> Any:
                     total = combine(reduce, total, tile)
                 if piece < call.slots:
                     partials[piece, part] = total
-                elif averages and start < end:
-                    out[row, part] = total / (offsets[row + 1] - offsets[row])
-                else:
-                    out[row, part] = total
+                    continue
+                if averages:
+                    total = total / max(1, offsets[row + 1] - offsets[row])
+                write(out, row, part, total, can_stream and call.streams)
 
     digest = sha256(text.encode()).hexdigest()[:24]
     return compile_kernel(messages, digest, *problem[1:], level)
