@@ -20,7 +20,7 @@ class Profile:
 
     device: str  # "cpu" or "cuda"
     name: str
-    source: str  # "measured", "reported" or "datasheet"
+    source: str  # "measured", "disturbed" (measured on a busy machine), "reported" or "datasheet"
     processors: int  # CPU threads, or multiprocessors
     cache_bytes: int  # the last level
     memory_bytes: int

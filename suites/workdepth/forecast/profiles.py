@@ -15,6 +15,7 @@ from workdepth_kernels.devices import get_device
 DATASHEETS = tomllib.loads(Path(__file__).with_name("datasheets.toml").read_text(encoding="utf-8"))
 CAVEATS = {
     "measured": "measured constants",
+    "disturbed": "constants measured on a busy machine; `workdepth calibrate` takes them again",
     "reported": "its reported properties; `workdepth calibrate` measures its constants",
     "datasheet": "datasheet figures, not measurements",
 }

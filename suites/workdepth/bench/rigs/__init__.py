@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, Protocol
 
@@ -71,16 +71,16 @@ def get_rig(device: str) -> Rig:
 
 @cache
 def measured_profile(device: str) -> Profile:
-    """This machine's constants: measured once, and then kept.
-
-    Those of a busy CPU serve only this process. Kept, they would mislead every later one.
-    """
+    """This machine's constants: measured until that goes undisturbed, and then kept."""
     profile = get_device(device).profile()
-    if profile.source == "measured":
-        return profile
+    return profile if profile.source == "measured" else calibrated(device)
+
+
+def calibrated(device: str) -> Profile:
     load = Load()
     profile = get_rig(device).calibrate()
-    if device != "cpu" or not load.disturbance():
-        profile.store()
-        get_device.cache_clear()  # so that this process's kernels choose by it too
+    if device == "cpu" and load.disturbance():
+        profile = replace(profile, source="disturbed")
+    profile.store()
+    get_device.cache_clear()  # so that this process's kernels choose by it too
     return profile
