@@ -71,7 +71,9 @@ def _match(starts: Indices, ends: Indices, columns: Indices, by_length: Indices,
                 if votes[piece] > votes[best]:
                     best = piece
             members[number, place], votes[best] = best, -1
-            for column in columns[starts[best] : ends[best] if place < SIZE - 1 else 0]:
+            if place == SIZE - 1:
+                break
+            for column in columns[starts[best] : ends[best]]:
                 if seen_in[column] == number:
                     continue
                 seen_in[column], at = number, first[column]
@@ -99,27 +101,31 @@ def _merge(starts: Indices, ends: Indices, columns: Indices, members: Indices, c
     room = min(len(columns), SIZE * (ends - starts).max())
     named, subsets = np.empty(room, np.int32), np.empty(room, np.int32)
     entries, slot_of = np.empty((room, SIZE), np.int32), np.zeros(cols, np.int32)
-    next_column, next_entry = np.empty(SUBSETS + 1, np.int32), np.empty(SUBSETS + 1, np.int32)
+    sizes, next_column, next_entry = np.empty((3, SUBSETS + 1), np.int32)  # of each subset
     for number in range(len(members)):
         count = 0
         for place in range(SIZE):
             piece = members[number, place]
-            for entry in range(starts[piece], ends[piece] if piece >= 0 else 0):
+            if piece < 0:
+                break
+            for entry in range(starts[piece], ends[piece]):
                 column = columns[entry]
                 slot = slot_of[column]
-                if slot >= count or named[slot] != column or subsets[slot] >> place:
+                is_listed = slot < count and named[slot] == column
+                if not is_listed or subsets[slot] >> place & 1:  # or this member has it already
                     slot, count = count, count + 1
                     slot_of[column], named[slot], subsets[slot] = slot, column, 0
                 subsets[slot] |= 1 << place
                 entries[slot, place] = entry
-        own, end = runs[number * SUBSETS :], offsets[number]
+        sizes[:], end = 0, offsets[number]
         for subset in subsets[:count]:
-            own[subset] += 1
+            sizes[subset] += 1
         for subset in range(1, SUBSETS + 1):
-            next_column[subset], next_entry[subset] = own[subset - 1], end
+            run = number * SUBSETS + subset - 1
+            next_column[subset], next_entry[subset] = runs[run], end
+            runs[run + 1] = runs[run] + sizes[subset]
             for place in range(SIZE):
-                end += own[subset] * (subset >> place & 1)
-            own[subset] += own[subset - 1]
+                end += sizes[subset] * (subset >> place & 1)
         offsets[number + 1] = end
         for slot in range(count):
             subset = subsets[slot]

@@ -2,7 +2,7 @@
 
 Averaging random features over neighbours a few times leaves what is smooth on the graph, so the
 members of a community end with nearly the same features. Sorting rows by the features' signs
-then brings each community together. No vertex is renumbered, and no result changes by a bit.
+then brings each community together. No vertex is renumbered.
 """
 
 from __future__ import annotations

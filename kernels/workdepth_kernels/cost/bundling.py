@@ -24,16 +24,16 @@ def is_promising(problem: Problem, graph: Structure, config: Config) -> bool:
     return overlaps and problem.width >= 4 and applies(problem, config)
 
 
-def passes(vectors: int, vector_bytes: int) -> int:
-    """A bundle takes its rows whole if the registers can just hold them, or else fills half."""
-    half_the_registers = 4 if vector_bytes == 64 else 2
-    return 1 if vectors < 2 * half_the_registers else ceil(vectors / half_the_registers)
+def sweeps(problem: Problem, vector_bytes: int) -> int:
+    """Over a bundle's columns: one if the registers can just hold four rows, or else many."""
+    vectors = ceil(problem.width * problem.item_bytes / vector_bytes)
+    at_once = 4 if vector_bytes == 64 else 2
+    return 1 if vectors < 2 * at_once else ceil(vectors / at_once)
 
 
-def cycles(vectors: int, vector_bytes: int) -> tuple[float, float, float]:
+def cycles(vectors: int, sweeps: int) -> tuple[float, float, float]:
     """For a column of a bundle, for an entry, and for a piece."""
-    count = passes(vectors, vector_bytes)
-    return max(1.5 * count + 0.3 * vectors, 2.5), 0.4 * vectors, count * _RUNS_CYCLES
+    return max(1.5 * sweeps + 0.3 * vectors, 2.5), 0.4 * vectors, sweeps * _RUNS_CYCLES
 
 
 def gather_time(problem: Problem, graph: Structure, config: Config, profile: Profile) -> float:
@@ -41,9 +41,10 @@ def gather_time(problem: Problem, graph: Structure, config: Config, profile: Pro
 
     It falls more slowly than the gathers do: those that are saved were the likeliest to hit L1.
     """
-    row_bytes = problem.width * problem.item_bytes
-    count = passes(ceil(row_bytes / profile.vector_bytes), profile.vector_bytes)
-    # Each further pass reads the indices again, and in a row of broken lines one line twice.
-    again = (count - 1) * 64 / row_bytes * (1 if row_bytes % 64 else 0.2)
     share = sqrt(graph.bundled_share(config)) + _RUNS_GATHERS * graph.rows / graph.nnz
-    return share * (1 + again)
+    # Each further sweep reads the indices again, and in a row of broken lines one line twice.
+    row_bytes, further = (
+        problem.width * problem.item_bytes,
+        sweeps(problem, profile.vector_bytes) - 1,
+    )
+    return share * (1 + further * 64 / row_bytes * (1 if row_bytes % 64 else 0.2))

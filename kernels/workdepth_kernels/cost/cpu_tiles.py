@@ -68,7 +68,7 @@ def busy_cycles(
     entry, piece = entry_cycles(narrow, size), piece_cycles(narrow, size)
     hint = bool(config.gathers) * (0.2 + 0.35 * ceil(narrow.width * narrow.item_bytes / 64))
     if bundling.applies(problem, config):
-        column, entry, runs = bundling.cycles(_vectors(narrow, size), size)
+        column, entry, runs = bundling.cycles(_vectors(narrow, size), bundling.sweeps(narrow, size))
         entry, piece = entry + graph.bundled_share(config) * (column + hint), piece + runs
         return count * (graph.nnz * entry + division.pieces * piece)
     entry += hint
@@ -161,7 +161,8 @@ def propose(schedule: str, problem: Problem, graph: Structure, profile: Profile)
 def neighbours(config: Config, problem: Problem) -> list[Config]:
     """Variations that only timing can judge."""
     ahead = 0 if config.gathers else _ahead(problem.width * problem.item_bytes)
-    return [replace(config, window=0 if config.window else _WINDOW), replace(config, gathers=ahead)]
+    windows = [] if config.bundled else [0 if config.window else _WINDOW]  # bundles are not sorted
+    return [*(replace(config, window=each) for each in windows), replace(config, gathers=ahead)]
 
 
 def _ahead(row_bytes: int, from_memory: bool = False) -> int:

@@ -76,7 +76,7 @@ def _on_cpu(
     passes, in_bundles = cpu_tiles.passes(problem, config), bundling.applies(problem, config)
     gathered = bundling.gather_time(problem, graph, config, profile) if in_bundles else 1
     moved = traffic.traffic(problem, graph, config, passes, profile, cold, gathered)
-    if config.clustered and not in_bundles:  # whose time allows for it
+    if config.clustered and not in_bundles:  # bundles are priced as scattered already
         moved += traffic.Traffic(_SCATTERED * moved.seconds, 0)
     if passes > 1:
         size = graph.cols * problem.width * problem.item_bytes

@@ -35,25 +35,30 @@ def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, hints: Hi
     in_bundles, pitch = bundling.applies(problem, config), problem.width
     way = (bundled_walk if in_bundles else walk)(graph, problem, config)
     plan, sources, is_ell = way.plan, way.sources, way.stride > 1
+    # Given weights come in CSR order. For ELL they are rearranged; others read them where they lie.
+    given_as_stored = sources is None or is_ell
+    expects_given = problem.weighted and graph.values is None
 
     def bind_pass(part: slice) -> Pass:
         narrow = problem._replace(width=part.stop - part.start)
         merge, is_whole = merge_tree(graph, plan.merge, narrow, pitch), narrow.width == pitch
 
-        @cache  # most programs use only the graph's own weights, or only given ones
-        def reducer(are_stored: bool) -> Stage:
-            fields, as_stored = way.fields, are_stored or sources is None
+        @cache
+        def reducer(as_stored: bool) -> Stage:
             if in_bundles:
-                kernel = bundled_kernel(narrow, pitch, hints.level, as_stored)
+                kernel = bundled_kernel(narrow, pitch, hints.level > 0, as_stored)
             else:
-                fields, in_line = fields if as_stored else way.csr_fields, as_stored and way.in_line
+                in_line = as_stored and way.in_line
                 kernel = aggregate_kernel(narrow, pitch, hints.level, way.stride, in_line)
+            fields = way.fields if as_stored or in_bundles else way.csr_fields
             return stage(kernel, task_bounds(way.tasks, narrow), **fields, streams=hints.streams)
 
-        def run_pass(x: Array, out: Array, weights: Array, are_stored: bool) -> None:
+        reducer(given_as_stored or not expects_given)  # the other form waits until it is needed
+
+        def run_pass(x: Array, out: Array, weights: Array, as_stored: bool) -> None:
             target = out if is_whole else out.reshape(-1, pitch)[:, part]
             partials = np.empty((plan.slots, narrow.width), out.dtype) if merge else NOTHING
-            reducer(are_stored)(target, x, NOTHING, NOTHING, weights, partials)
+            reducer(as_stored)(target, x, NOTHING, NOTHING, weights, partials)
             if merge:
                 merge(target, partials)
 
@@ -65,7 +70,7 @@ def _aggregate(graph: PreparedGraph, problem: Problem, config: Config, hints: Hi
         if values is None:
             over_slices(x, out, way.weights, True)
         else:
-            over_slices(x, out, values[sources] if is_ell else values, is_ell)
+            over_slices(x, out, values[sources] if is_ell else values, given_as_stored)
 
     return run
 

@@ -9,10 +9,11 @@ Work: 2 * entries * width, with one gather for each column of a bundle. Depth: t
 from functools import cache
 from typing import Any
 
+import numpy as np
 from numba import njit, types
 
 from ..bundles import SUBSETS
-from ..cost.bundling import passes
+from ..cost.bundling import sweeps
 from ..plan import BUNDLE_SIZE as SIZE
 from ..problem import Problem
 from .host import host_vectors
@@ -37,7 +38,7 @@ _UNIT, _STORED, _GIVEN = range(3)  # the weights: none, in the bundles' order, o
 @njit(forceinline=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _add_run(subset: int, state: Any, fixed: Any) -> Any:
     a, b, c, d, entry = state
-    x, part, runs, first_run, columns, ahead, level, weighing, weights, sources = fixed
+    (x, part, runs, first_run, columns, ahead, prefetches), (weighing, weights, sources) = fixed
 
     def added(total: Any, tile: Any, entry: int) -> Any:
         if weighing == _UNIT:
@@ -45,7 +46,7 @@ def _add_run(subset: int, state: Any, fixed: Any) -> Any:
         return total + tile * weights[sources[entry] if weighing == _GIVEN else entry], entry + 1
 
     for at in range(runs[first_run + subset - 1], runs[first_run + subset]):
-        if level:
+        if prefetches:
             prefetch(x, columns[at + ahead], part, 1)
         tile = x[columns[at], part]
         if subset & 1:
@@ -75,18 +76,18 @@ def _add_runs(typing: Any, state: Any, fixed: Any) -> tuple[Any, Emit]:
 
 
 @cache
-def bundled_kernel(problem: Problem, pitch: int, level: int, are_stored: bool) -> Any:
-    """`pitch` and `level` are as in `aggregate_kernel`. Unless stored, weights are in CSR order."""
+def bundled_kernel(problem: Problem, pitch: int, prefetches: bool, as_stored: bool) -> Any:
+    """`pitch` is the output's full width. Weights lie as the bundles do, or else in CSR order."""
     width, dtype, averages = problem.width, problem.dtype, problem.reduce == "mean"
-    vectors = len(tiling(dtype, width).vectors) * tiling(dtype, width).parts
-    held = 2 if passes(vectors, host_vectors()[0]) == 1 else SIZE  # a tile has half the registers
-    parts = tiling(dtype, width, 1, held).parts
-    weighing = _UNIT if not problem.weighted else _STORED if are_stored else _GIVEN
-    can_stream = is_streamable(tiling(dtype, width, 1, held), pitch)
+    # Four tiles get all the registers if that saves a sweep, and otherwise the usual half.
+    held = 2 if sweeps(problem, host_vectors()[0]) == 1 else SIZE
+    shape = tiling(dtype, width, 1, held)
+    parts, can_stream = shape.parts, is_streamable(shape, pitch)
+    weighing = _UNIT if not problem.weighted else _STORED if as_stored else _GIVEN
 
     def bundled(call: Call, first_bundle: int, last_bundle: int) -> None:
         members, rows = pointer(call.members, "int32"), pointer(call.rows, "int32")
-        runs, columns = pointer(call.starts, "int32"), pointer(call.columns, "int32")
+        runs, columns = pointer(call.runs, "int32"), pointer(call.columns, "int32")
         origins, sources = pointer(call.origins, "int32"), pointer(call.sources, "int32")
         row_offsets, weights = pointer(call.row_offsets, "int32"), pointer(call.weights, dtype)
         x = tiled(dense(call.x, dtype, width, width), 1, held)
@@ -105,24 +106,12 @@ def bundled_kernel(problem: Problem, pitch: int, level: int, are_stored: bool) -
 
         for bundle in range(first_bundle, last_bundle):
             for part in range(parts):
-                a, b, c, d, _ = _add_runs(
-                    (zero, zero, zero, zero, origins[bundle] + 0),
-                    (
-                        x,
-                        part,
-                        runs,
-                        bundle * SUBSETS,
-                        columns,
-                        ahead,
-                        level,
-                        weighing,
-                        weights,
-                        sources,
-                    ),
-                )
+                sums = zero, zero, zero, zero, np.int64(origins[bundle])
+                gathering = x, part, runs, bundle * SUBSETS, columns, ahead, prefetches
+                a, b, c, d, _ = _add_runs(sums, (gathering, (weighing, weights, sources)))
                 finish(members[SIZE * bundle], part, a)
                 finish(members[SIZE * bundle + 1], part, b)
                 finish(members[SIZE * bundle + 2], part, c)
                 finish(members[SIZE * bundle + 3], part, d)
 
-    return compile_kernel(bundled, width, dtype, averages, pitch, level, weighing)
+    return compile_kernel(bundled, width, dtype, averages, pitch, prefetches, weighing)

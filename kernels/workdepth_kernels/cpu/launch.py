@@ -32,7 +32,7 @@ _FIELDS = (
     *("kernel", "inner_kernel", "scratch", "scratch_bytes"),
     *("starts", "ends", "rows", "slots"),  # the plan, in storage order
     "origins",  # where each piece starts among the weights, or among SDDMM's results
-    *("members", "sources"),  # of bundles
+    *("members", "runs", "sources"),  # of bundles
     *("row_offsets", "columns", "entries", "entry_rows", "chunk", "width"),
     *("adds", "ahead", "streams"),
     *("out", "x", "y", "z", "weights", "partials", "statistics"),

@@ -54,12 +54,13 @@ def walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
 
 
 def bundled_walk(graph: PreparedGraph, problem: Problem, config: Config) -> Walk:
+    """For `bundled_kernel` alone: the columns and origins are the bundles', not the pieces'."""
     bundles = graph.bundles(config)
     columns = graph.remember(
         ("columns", bundles), lambda: np.pad(bundles.columns, (0, _MOST_AHEAD))
     )
     fields = graph_fields(graph, config) | plan_fields(bundles.plan)
-    fields |= {"members": bundles.members, "starts": bundles.runs, "columns": columns}
+    fields |= {"members": bundles.members, "runs": bundles.runs, "columns": columns}
     fields |= {"origins": bundles.offsets, "sources": bundles.sources}
     tasks = Plan(bundles.offsets[:-1], bundles.offsets[1:], None)
     weights = _packed_weights(graph, problem, bundles)

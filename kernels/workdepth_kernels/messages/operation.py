@@ -93,7 +93,8 @@ def _bind(
     else:
         from .cuda import bind
 
-    # The schedule is that of an SpMM which gathers as many bytes.
-    gathered = problem._replace(width=problem.width * max(1, len(formula.reads("src"))))
+    # The schedule is that of an SpMM's max, which has no bundles either, over as many bytes.
+    width = problem.width * max(1, len(formula.reads("src")))
+    gathered = problem._replace(width=width, reduce="max")
     kernel = bind(graph, problem, resolve(graph, gathered, schedule, device), device, formula)
     return in_stored_order(kernel, (3,) if problem.weighted else (), graph, device)
