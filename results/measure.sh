@@ -10,6 +10,7 @@ measure() {
     workdepth run "$@" --no-figures --out "$folder/${table:-$1}"
 }
 
+workdepth calibrate
 measure training
 for sweep in tracking programs partitions models cpu backward minibatch width layout scale; do
     measure "$sweep" --max-time 0.08
