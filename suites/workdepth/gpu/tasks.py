@@ -11,7 +11,7 @@ import psutil
 
 from workdepth import graphs
 from workdepth.bench.agenda import draw_up
-from workdepth.bench.rigs import get_rig
+from workdepth.bench.rigs import calibrated
 from workdepth.bench.sweep import load_sweep
 from workdepth_kernels.cost.cuda_tiles import propose
 from workdepth_kernels.cuda.device import CudaDevice
@@ -53,8 +53,7 @@ def _entries(spec: str) -> int:
 
 
 def calibrate(file: str) -> None:
-    profile = get_rig("cuda").calibrate()
-    profile.store()
+    profile = calibrated("cuda")
     shutil.copy(profile.path, file)
     print(
         f"{profile.name}: {profile.bandwidth / 1e9:,.0f} GB/s, {profile.flops / 1e9:,.0f} GFLOP/s,"
